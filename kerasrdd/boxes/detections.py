@@ -1,0 +1,116 @@
+"""What a detector found in one image."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kerasrdd.boxes.convert import as_boxes, canonical, to_corners, to_xyxy
+from kerasrdd.errors import InputError
+from kerasrdd.files import PathLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(eq=False)
+class Detections:
+    """Boxes with their scores and classes. Index it with a mask, a slice or indices.
+
+    Attributes:
+        boxes: (N, 5) `cx, cy, w, h, angle` in pixels of the source image, whose origin is the
+            top-left corner of its first pixel. The angle is in radians, clockwise on screen,
+            within [-pi/4, pi/4).
+        scores: (N,) confidence from 0 to 1.
+        labels: (N,) indices into `classes`.
+        classes: Every class name that the model knows.
+        path: The image's file, if it had one.
+        image: The RGB image to draw on, or a function that reads it.
+    """
+
+    boxes: np.ndarray
+    scores: np.ndarray
+    labels: np.ndarray
+    classes: Sequence[str]
+    path: Path | None = None
+    image: np.ndarray | Callable[[], np.ndarray] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        self.boxes = canonical(as_boxes(self.boxes))
+        self.scores = np.asarray(self.scores, np.float64)
+        self.labels = np.asarray(self.labels, np.int64)
+        if not self.scores.shape == self.labels.shape == (len(self),):
+            raise ValueError(
+                f"{len(self)} boxes need one score and label each; "
+                f"got shapes {self.scores.shape} and {self.labels.shape}"
+            )
+        if ((self.labels < 0) | (self.labels >= len(self.classes))).any():
+            raise ValueError(f"labels must be from 0 to {len(self.classes) - 1}: {self.labels}")
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, index: Any) -> "Detections":
+        rows = np.atleast_1d(np.arange(len(self))[index])
+        return replace(
+            self, boxes=self.boxes[rows], scores=self.scores[rows], labels=self.labels[rows]
+        )
+
+    @property
+    def names(self) -> list[str]:
+        """Each box's class name."""
+        return [self.classes[label] for label in self.labels]
+
+    @property
+    def corners(self) -> np.ndarray:
+        """(N, 4, 2) corners, clockwise on screen."""
+        return to_corners(self.boxes)
+
+    @property
+    def xyxy(self) -> np.ndarray:
+        """(N, 4) upright envelopes: left, top, right, bottom."""
+        return to_xyxy(self.boxes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Returns plain data, as `kerasrdd detect --json` prints it."""
+        numbers = (a.tolist() for a in (self.scores, self.boxes, self.corners))
+        return {
+            "image": None if self.path is None else str(self.path),
+            "detections": [
+                {"class": name, "score": score, "box": box, "corners": corners}
+                for name, score, box, corners in zip(self.names, *numbers, strict=True)
+            ],
+        }
+
+    def draw(self, image: np.ndarray | None = None) -> np.ndarray:
+        """Returns an RGB copy of `image`, by default the source, with the boxes drawn on it."""
+        from kerasrdd.boxes.drawing import draw_boxes
+
+        if image is None:
+            image = self.image() if callable(self.image) else self.image
+        if image is None:
+            raise ValueError("these detections have no source image: pass one")
+        captions = [f"{n} {s:.2f}" for n, s in zip(self.names, self.scores, strict=True)]
+        return draw_boxes(image, self.corners, self.labels, captions)
+
+    def plot(self, image: np.ndarray | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Shows `draw(image)` on Matplotlib axes, new ones by default, and returns them."""
+        picture = self.draw(image)
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.figure(figsize=(10, 10), layout="tight").add_subplot()
+        ax.imshow(picture, extent=(0, picture.shape[1], picture.shape[0], 0))
+        ax.set_axis_off()
+        return ax
+
+    def save(self, path: PathLike) -> None:
+        """Writes a picture (.jpg, .png) or a result file (.json, .jsonl, .csv)."""
+        from kerasrdd.boxes.writers import save_detections
+
+        path = Path(path)
+        if self.path is not None and path.resolve() == self.path.resolve():
+            raise InputError(f"{path}: this is the source image; choose another name")
+        save_detections([self], path)

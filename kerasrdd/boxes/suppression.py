@@ -1,0 +1,74 @@
+"""Exact greedy non-maximum suppression of turned boxes."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kerasrdd.boxes.convert import as_boxes, to_xyxy
+from kerasrdd.boxes.neighbours import touching_pairs
+from kerasrdd.boxes.overlap import indexed_iou
+
+SMALLEST_WAVE, LARGEST_WAVE = 64, 4096
+
+
+def nms(
+    boxes: ArrayLike, scores: ArrayLike, threshold: float, labels: ArrayLike | None = None
+) -> np.ndarray:
+    """Returns the indices of the boxes (N, 5) that greedy suppression keeps, best first.
+
+    A box is dropped when its IoU with a better, kept box is above `threshold`. With `labels`,
+    only boxes of one label compete. Of equal scores, the earlier counts as better.
+    """
+    boxes, scores = as_boxes(boxes), np.asarray(scores, np.float64)
+    labels = np.zeros(len(boxes), int) if labels is None else np.asarray(labels)
+    if scores.shape != (len(boxes),) or labels.shape != scores.shape:
+        raise ValueError(
+            f"{len(boxes)} boxes need one score and label each; "
+            f"got shapes {scores.shape} and {labels.shape}"
+        )
+    if np.isnan(scores).any():
+        raise ValueError(f"scores[{np.isnan(scores).argmax()}] is not a number")
+    if not 0 <= threshold <= 1:
+        raise ValueError(f"threshold must be from 0 to 1, not {threshold}")
+    order = np.argsort(-scores, kind="stable")
+    ranked = _RankedBoxes(boxes[order], labels[order], threshold)
+
+    # Settle a wave of the best boxes among themselves, then let its survivors thin out all the
+    # rest at once. Most boxes fall to their cluster's leader, and never meet each other.
+    waiting, kept, size = np.arange(len(boxes)), [np.zeros(0, np.intp)], SMALLEST_WAVE
+    while len(waiting):
+        survivors, waiting = ranked.settle(waiting[:size]), waiting[size:]
+        waiting = np.delete(waiting, ranked.conflicts(survivors, waiting)[1])
+        kept.append(survivors)
+        size = min(max(3 * len(survivors), SMALLEST_WAVE), LARGEST_WAVE)
+    return order[np.concatenate(kept)]
+
+
+class _RankedBoxes:
+    """Boxes in falling order of score, addressed by rank."""
+
+    def __init__(self, boxes: np.ndarray, labels: np.ndarray, threshold: float) -> None:
+        self.boxes, self.labels, self.threshold = boxes, labels, threshold
+        self.envelopes = to_xyxy(boxes)
+        self.areas = boxes[:, 2] * boxes[:, 3]
+
+    def conflicts(self, better: np.ndarray, worse: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the positions, in the two lists of ranks, of pairs that overlap too much."""
+        i, j = touching_pairs(self.envelopes[better], self.envelopes[worse])
+        a, b = better[i], worse[j]
+        # The envelopes' overlap bounds the boxes', and rules out most pairs cheaply.
+        one, other = self.envelopes.take(a, axis=0).T, self.envelopes.take(b, axis=0).T
+        w, h = np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2])
+        bound = np.minimum(w * h, np.minimum(self.areas[a], self.areas[b])) * (1 + 1e-6)
+        possible = bound > self.threshold * (self.areas[a] + self.areas[b] - bound)
+        pairs = np.flatnonzero(possible & (a < b) & (self.labels[a] == self.labels[b]))
+        pairs = pairs[indexed_iou(self.boxes, a[pairs], self.boxes, b[pairs]) > self.threshold]
+        return i[pairs], j[pairs]
+
+    def settle(self, wave: np.ndarray) -> np.ndarray:
+        better, worse = self.conflicts(wave, wave)
+        order = np.argsort(better)
+        alive = [True] * len(wave)
+        for winner, loser in zip(better[order].tolist(), worse[order].tolist(), strict=True):
+            if alive[winner]:
+                alive[loser] = False
+        return wave[alive]

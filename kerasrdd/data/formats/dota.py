@@ -1,0 +1,23 @@
+"""DOTA's label files: eight coordinates, a class and an optional difficult flag to a line."""
+
+from pathlib import Path
+
+from kerasrdd.data.sample import LabelledObject, parse_number
+from kerasrdd.errors import InputError
+from kerasrdd.files import numbered_lines
+
+HEADERS = ("imagesource:", "gsd:")
+
+
+def read(path: Path) -> list[LabelledObject]:
+    objects = []
+    for number, line in numbered_lines(path):
+        if line.lower().startswith(HEADERS):
+            continue
+        where, fields = f"{path}: line {number}", line.split()
+        if len(fields) < 9:
+            raise InputError(f"{where}: expected eight coordinates and a class, between spaces")
+        corners, words = [parse_number(field, where) for field in fields[:8]], fields[8:]
+        flag = words.pop() if len(words) > 1 and words[-1].replace(".", "").isdigit() else "0"
+        objects.append(LabelledObject(" ".join(words), corners, parse_number(flag, where) != 0))
+    return objects
