@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from kerasrdd.boxes.detections import Detections
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png")
-CSV_COLUMNS = "image class score cx cy w h angle x1 y1 x2 y2 x3 y3 x4 y4".split()
+CORNER_COLUMNS = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
+CSV_COLUMNS = ["image", "class", "score", "cx", "cy", "w", "h", "angle", *CORNER_COLUMNS]
 
 
 def _json(results: Sequence["Detections"]) -> str:

@@ -10,10 +10,10 @@ from kerasrdd.errors import InputError
 from kerasrdd.record import Record
 
 # An object's size is the square root of its area, in pixels after scaling.
-TYPICAL_SIZE = 48  # larger objects cost time and teach no more
+TYPICAL_SIZE = 40  # larger objects cost time and teach no more
 SMALL_SIZE = 14  # a smaller one spans too few cells of the finest level
 LARGEST_SCALE = 2.0
-SMALLEST_TILE, LARGEST_TILE = 256, 640
+SMALLEST_TILE, LARGEST_TILE = 224, 640
 
 
 def adapted(record: Record, dataset: Dataset, multiple: int, scale: float | None = None) -> Record:

@@ -76,7 +76,9 @@ def crop_labels(boxes: np.ndarray, labels: np.ndarray, side: int) -> tuple[np.nd
     boxes, labels = boxes[near], labels[near]
     u, v = boxes[:, 2:3] * PROBE_X, boxes[:, 3:4] * PROBE_Y
     x, y = rotate(u, v, boxes[:, 4:])
-    seen = np.maximum(abs(x + boxes[:, :1] - side / 2), abs(y + boxes[:, 1:2] - side / 2)) < side / 2
+    seen = (
+        np.maximum(abs(x + boxes[:, :1] - side / 2), abs(y + boxes[:, 1:2] - side / 2)) < side / 2
+    )
     visible = seen.mean(axis=1)
     for i in np.flatnonzero((visible > 0) & (visible < LEAST_VISIBLE)):
         points = np.array([u[i, seen[i]], v[i, seen[i]]])

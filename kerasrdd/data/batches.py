@@ -43,12 +43,13 @@ class TrainingBatches:
         self.batch_size = batch_size
         self.image_shape = (batch_size, record.tile_size, record.tile_size, 3)
         self.length = epoch_length(samples, batch_size)
-        self.seeds = np.random.SeedSequence(seed)
+        self.seed, self.passes = seed, 0
 
-    def __iter__(self) -> Iterator[Batch]:
-        random = np.random.default_rng(self.seeds.spawn(1)[0])
-        for _ in range(self.length):
-            yield _collate([self.sampler.tile(random) for _ in range(self.batch_size)], self.keys)
+    def batch(self, index: int) -> Batch:
+        """Returns a pass's batch, by number. Asking for the first begins a new pass."""
+        self.passes += int(index == 0)
+        random = np.random.default_rng([self.seed, self.passes, index])
+        return _collate([self.sampler.tile(random) for _ in range(self.batch_size)], self.keys)
 
 
 class WholeImageBatches:
@@ -58,8 +59,6 @@ class WholeImageBatches:
     """
 
     keys = ("boxes", "labels", "corners", "difficult")
-    image_shape = (None, None, None, 3)
-    length = None
 
     def __init__(
         self, samples: list[Sample], record: Record, multiple: int, batch_size: int
@@ -73,7 +72,9 @@ class WholeImageBatches:
             image = pad_image(scale_image(sample.read(), self.scale), self.multiple)
             boxes = sample.boxes * np.array([*[self.scale] * 4, 1])
             group = waiting[image.shape]
-            group.append((image, boxes, sample.labels, sample.corners * self.scale, sample.difficult))
+            group.append(
+                (image, boxes, sample.labels, sample.corners * self.scale, sample.difficult)
+            )
             held = sum(math.prod(shape) * len(rows) for shape, rows in waiting.items())
             full = len(group) == self.batch_size or len(group) * image.size >= 3 * BATCH_PIXELS
             if full or held > WAITING_BYTES:

@@ -78,7 +78,7 @@ class Dataset:
         once, scaled and padded as `detect` would; only images of one padded size share a batch.
         Call `model.adapt` first: the scale and tile size are read here.
         """
-        from kerasrdd.data.tf_pipeline import as_tf_dataset
+        from kerasrdd.data import tf_pipeline
 
         if batch_size < 1:
             raise InputError(f"batch_size must be at least 1, not {batch_size}")
@@ -87,6 +87,10 @@ class Dataset:
             sample.image_path()  # a missing image is reported now, not in the middle of training
         if not augment:
             multiple = model.anchors.size_multiple
-            return as_tf_dataset(WholeImageBatches(samples, model.record, multiple, batch_size))
+            return tf_pipeline.of_images(
+                WholeImageBatches(samples, model.record, multiple, batch_size)
+            )
         augmentation = Augmentation() if augment is True else augment
-        return as_tf_dataset(TrainingBatches(samples, model.record, augmentation, batch_size, seed))
+        return tf_pipeline.of_tiles(
+            TrainingBatches(samples, model.record, augmentation, batch_size, seed)
+        )

@@ -119,7 +119,9 @@ class Layout:
         )
 
     def _index(self, labels: Path, folders: list[Path]) -> tuple[dict[str, Path], dict[str, Path]]:
-        beside = [f for f in folders if f.parent == labels.parent and f.name.lower() in IMAGE_FOLDERS]
+        beside = [
+            f for f in folders if f.parent == labels.parent and f.name.lower() in IMAGE_FOLDERS
+        ]
         images = (file for folder in beside for file in list_files(folder, IMAGE_SUFFIXES))
         return _by_stem(list_files(labels, (self.format.suffix,))), _by_stem(images)
 

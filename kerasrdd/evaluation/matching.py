@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kerasrdd.boxes.neighbours import touching_pairs
 from kerasrdd.boxes.convert import to_xyxy
+from kerasrdd.boxes.neighbours import touching_pairs
 from kerasrdd.boxes.overlap import indexed_iou
 
 

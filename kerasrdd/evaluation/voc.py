@@ -49,7 +49,7 @@ class Scorer:
             raise InputError("there is nothing to score: the images have no labelled objects")
         rows = self._ranked()
         per_class = {}
-        for label in np.flatnonzero(self.counts):
+        for label in np.flatnonzero(self.counts).tolist():
             of_class, count = rows[rows[:, 1] == label], self.counts[label]
             loose, strict = (_curve(of_class, count, iou)[1:] for iou in (0.5, 0.75))
             figures = _area_under(*loose), _eleven_points(*loose), _area_under(*strict)

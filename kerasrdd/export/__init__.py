@@ -1,0 +1,1 @@
+"""Translates a Keras network for other runtimes."""

@@ -1,0 +1,88 @@
+"""Keeps compiled networks on disk, so that a later run needs no TensorFlow."""
+
+import contextlib
+import hashlib
+import importlib.metadata
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+import platformdirs
+import xxhash
+
+from kerasrdd.boxes.anchors import Anchors
+from kerasrdd.files import write_atomically
+from kerasrdd.inference.predictor import Predictor
+from kerasrdd.inference.runtime import CompiledNetwork, machine_fingerprint
+from kerasrdd.record import Record
+
+MOST_ENTRIES = 16
+SUFFIX = ".compiled"
+SETTINGS = ("KERAS_BACKEND", "CUDA_VISIBLE_DEVICES", "ONEDNN_MAX_CPU_ISA")
+
+
+class CacheEntry:
+    """The compiled form of the model in `files`, for this CPU and these versions.
+
+    A missing, damaged or unwritable cache costs time and nothing else.
+    """
+
+    def __init__(self, files: list[Path]) -> None:
+        folder = os.environ.get("KERASRDD_CACHE") or platformdirs.user_cache_dir("kerasrdd")
+        self.files, self.folder = files, Path(folder)
+        self.path = self.folder / (self._key() + SUFFIX)
+
+    def read(self) -> Predictor | None:
+        try:
+            if not self._is_private():
+                return None
+            checksum, content = self.path.read_bytes().split(b"\n", 1)
+            if checksum != self._checksum(content):
+                return None
+            header, blob = content.split(b"\n", 1)
+            settings, network = json.loads(header), CompiledNetwork.from_bytes(blob)
+        except (OSError, ValueError, RuntimeError):
+            return None
+        record, anchors = Record(**settings["record"]), Anchors(**settings["anchors"])
+        return Predictor(lambda: network, record, anchors)
+
+    def write(self, predictor: Predictor) -> None:
+        network = predictor.network()
+        # A run that is still training may have replaced the model since it was looked up.
+        if not isinstance(network, CompiledNetwork) or self._key() != self.path.stem:
+            return
+        settings = {"record": asdict(predictor.record), "anchors": asdict(predictor.anchors)}
+        content = json.dumps(settings).encode() + b"\n" + network.to_bytes()
+        with contextlib.suppress(OSError):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self._is_private():
+                write_atomically(self.path, self._checksum(content) + b"\n" + content)
+                entries = sorted(self.folder.glob(f"*{SUFFIX}"), key=os.path.getmtime)
+                for entry in entries[:-MOST_ENTRIES]:
+                    entry.unlink()
+
+    def _key(self) -> str:
+        key = hashlib.sha256()
+        for file in [*self.files, *sorted(Path(__file__).parents[1].rglob("*.py"))]:
+            with file.open("rb") as stream:
+                key.update(hashlib.file_digest(stream, "sha256").digest())
+        settings = [os.environ.get(name) for name in SETTINGS]
+        key.update(
+            repr(
+                [machine_fingerprint(), settings, _version("keras"), _version("tensorflow")]
+            ).encode()
+        )
+        return key.hexdigest()
+
+    def _checksum(self, content: bytes) -> bytes:
+        return (self.path.stem + xxhash.xxh3_128_hexdigest(content)).encode()
+
+    def _is_private(self) -> bool:
+        """Whether nobody else can have put a network in the folder."""
+        status = self.folder.stat()
+        return os.name != "posix" or (status.st_uid == os.getuid() and not status.st_mode & 0o022)
+
+
+def _version(package: str) -> list[str]:
+    return [found.version for found in importlib.metadata.distributions(name=package)]

@@ -1,0 +1,39 @@
+"""ImageNet weights from timm: fetching them, and pouring them into our layers."""
+
+from collections.abc import Mapping
+
+import keras
+import numpy as np
+import safetensors.numpy
+
+from kerasrdd.layers.base import Tensor
+from kerasrdd.layers.conv import NORM_EPSILON, ConvUnit
+
+StateDict = Mapping[str, np.ndarray]
+
+MEAN = np.array([0.485, 0.456, 0.406]) * 255
+DEVIATION = np.array([0.229, 0.224, 0.225]) * 255
+
+
+def fetch_weights(repository: str) -> StateDict:
+    """Downloads a timm model once. This is the package's only use of the network."""
+    from huggingface_hub import hf_hub_download
+
+    return safetensors.numpy.load_file(hf_hub_download(repository, "model.safetensors"))
+
+
+def normalize_like_imagenet(images: Tensor) -> Tensor:
+    scale, offset = (1 / DEVIATION).tolist(), (-MEAN / DEVIATION).tolist()
+    return keras.layers.Rescaling(scale, offset, name="normalize")(images)
+
+
+def load_conv(unit: ConvUnit, state: StateDict, conv: str, norm: str | None = None) -> None:
+    """Copies PyTorch's convolution `conv` into `unit`, with its batch norm `norm` frozen."""
+    axes = (2, 3, 1, 0) if unit.filters else (2, 3, 0, 1)
+    unit.kernel.assign(state[f"{conv}.weight"].transpose(axes))
+    if norm is None:
+        unit.bias.assign(state[f"{conv}.bias"])
+        return
+    scale = state[f"{norm}.weight"] / np.sqrt(state[f"{norm}.running_var"] + NORM_EPSILON)
+    unit.scale.assign(scale)
+    unit.bias.assign(state[f"{norm}.bias"] - state[f"{norm}.running_mean"] * scale)

@@ -1,0 +1,87 @@
+"""HISRDD's loss."""
+
+from dataclasses import dataclass
+
+from keras import ops
+
+from kerasrdd.boxes.anchors import Anchors
+from kerasrdd.data.augment import IGNORED
+from kerasrdd.layers.base import Tensor
+from kerasrdd.losses.matching import decoupled_candidates, uncontested
+from kerasrdd.losses.terms import gaussian_loss, quality_focal_loss, rotated_iou_loss
+
+SMALLEST_SIDE = 1.0  # pixels; a label without area is still learned, as a thin one
+LEAST_QUALITY = 0.3  # what a best anchor should score while its box is still poor
+LOGIT_FLOOR, FLOOR_WEIGHT = -12.0, 0.01
+
+
+@dataclass(frozen=True)
+class DecoupledLoss:
+    """Scores a network's `logits` (B, N, classes) and `offsets` (B, N, 5) against padded targets.
+
+    Each object takes its `candidates` best anchors by rotation-decoupled matching. They are
+    weighted by that fit and by how well their predictions already overlap the object. Scores
+    learn the weighted overlap; boxes learn from a Gaussian and an exact IoU term.
+    """
+
+    anchors: Anchors
+    candidates: int = 12
+    class_weight: float = 1.0
+    box_weight: float = 1.0
+
+    def __call__(
+        self, targets: dict[str, Tensor], outputs: dict[str, Tensor], height: Tensor, width: Tensor
+    ) -> dict[str, Tensor]:
+        """Returns `class_loss` and `box_loss`, in float32, for images of this padded size.
+
+        `targets` has `boxes` (B, G, 5) and `labels` (B, G): -1 is padding, and -2 a region that
+        is neither an object nor background.
+        """
+        logits, offsets = (ops.cast(outputs[key], "float32") for key in ("logits", "offsets"))
+        batch, anchor_count, classes = ops.shape(logits)
+        labels, boxes = targets["labels"][..., None], targets["boxes"]
+        boxes = ops.where(labels == -1, 0.0, boxes)
+        sides = ops.maximum(boxes[..., 2:4], SMALLEST_SIDE)
+        boxes = ops.concatenate([boxes[..., :2], sides, boxes[..., 4:]], axis=-1)
+
+        numbers, fit = decoupled_candidates(boxes, self.anchors, height, width, self.candidates)
+        slots = numbers + ops.arange(batch, dtype="int32")[:, None, None] * anchor_count
+        slot_count = batch * anchor_count
+        located = self.anchors.locate(numbers, height, width, ops)
+        predicted = self.anchors.decode(
+            ops.take(ops.reshape(offsets, (-1, 5)), slots, axis=0), located, ops
+        )
+        truth = boxes[:, :, None]
+        iou_loss = rotated_iou_loss(truth, predicted)
+        overlap = ops.stop_gradient(1 - iou_loss)
+
+        merit = ops.where(labels >= 0, ops.sqrt(fit) * ops.square(overlap + 0.1) / 2, 0.0)
+        merit = ops.where(uncontested(slots, merit, slot_count), merit, 0.0)
+        weight = merit / ops.maximum(ops.max(merit, axis=-1, keepdims=True), 1e-30)
+        total = ops.maximum(ops.sum(weight), 1.0)
+        box_loss = ops.sum(weight * (iou_loss + gaussian_loss(truth, predicted))) / total
+
+        best = ops.max(overlap * ops.sign(weight), axis=-1, keepdims=True)
+        quality = weight * (LEAST_QUALITY + (1 - LEAST_QUALITY) * best)
+        quality = _scatter_max(
+            quality, slots * classes + ops.maximum(labels, 0), slot_count * classes
+        )
+        quality = ops.reshape(quality, (-1, classes))
+        ignored = _scatter_max(
+            ops.cast((labels == IGNORED) & (fit > 0), "float32"), slots, slot_count
+        )
+        counted = (ignored[:, None] == 0) | (quality > 0)
+        class_loss = quality_focal_loss(quality, ops.reshape(logits, (-1, classes)))
+        class_loss = ops.sum(ops.where(counted, class_loss, 0.0)) / total
+        # A level that never has a positive would push its logits down without end, until its
+        # activations blow up and invent boxes.
+        class_loss += FLOOR_WEIGHT * ops.mean(ops.square(ops.relu(LOGIT_FLOOR - logits)))
+        return {
+            "class_loss": self.class_weight * class_loss,
+            "box_loss": self.box_weight * box_loss,
+        }
+
+
+def _scatter_max(values: Tensor, places: Tensor, size: Tensor) -> Tensor:
+    """Returns (size,): the largest of the non-negative `values` sent to each place, or zero."""
+    return ops.relu(ops.segment_max(ops.reshape(values, (-1,)), ops.reshape(places, (-1,)), size))

@@ -1,0 +1,297 @@
+"""What every detector shares: compiling, fitting, predicting and saving."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from kerasrdd.boxes import Detections
+from kerasrdd.boxes.anchors import Anchors
+from kerasrdd.data import Dataset
+from kerasrdd.data.adapt import adapted
+from kerasrdd.errors import InputError
+from kerasrdd.files import PathLike, atomic_path
+from kerasrdd.inference.decoding import decode, suppress
+from kerasrdd.inference.predictor import Predictor
+from kerasrdd.layers.base import Tensor
+from kerasrdd.models.engine import Engine, has_accelerator
+from kerasrdd.models.optimizer import ConvMuon
+from kerasrdd.models.schedule import Schedule, default_optimizer_of
+from kerasrdd.models.targets import batches, loss_targets, standard_targets
+from kerasrdd.models.validation import validate
+from kerasrdd.record import FORMAT_VERSION, Record, check_format_version
+
+# From targets, outputs and the padded image's height and width, to named loss terms.
+DetectionLoss = Callable[[dict[str, Tensor], dict[str, Tensor], Any, Any], dict[str, Tensor]]
+
+
+class Detector(keras.Model):
+    """A backbone, a pyramid and a head, with its anchors and its loss.
+
+    Calling it on RGB images (B, H, W, 3), from 0 to 255, gives raw `logits` (B, N, classes) and
+    `offsets` (B, N, 5) for the N anchors. `predict` and `detect` give boxes.
+
+    Attributes:
+        record: How the model sees images. Replace it to change that.
+        initialised_from: Where the weights started.
+    """
+
+    def __init__(
+        self,
+        classes: Sequence[str],
+        backbone: keras.Model,
+        pyramid: keras.Layer,
+        head: keras.Layer,
+        anchors: Anchors,
+        detection_loss: DetectionLoss,
+        arguments: dict[str, Any],
+        initialised_from: str,
+        **kwargs: Any,
+    ) -> None:
+        """`arguments` are those that rebuild the subclass, less `classes` and `weights`."""
+        super().__init__(**kwargs)
+        self.record = Record(classes)  # type: ignore[arg-type]
+        # Saved files know weights by these attributes' names: renaming one breaks them.
+        self.backbone, self.pyramid, self.head = backbone, pyramid, head
+        self.anchors, self.detection_loss = anchors, detection_loss
+        self.arguments, self.initialised_from = arguments, initialised_from
+        self.bounding_box_format: str | None = None
+        self._engine = Engine()
+        self.build((None, None, None, 3))
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.record.classes)
+
+    def named_weights(self) -> dict[str, keras.Variable]:
+        """Returns the weights by names such as `head/expand/kernel`, which presets are keyed by."""
+        named: dict[str, keras.Variable] = {}
+        for part in ("backbone", "pyramid", "head"):
+            for weight in getattr(self, part).weights:
+                name = f"{part}/{weight.path.rpartition(f'{part}/')[2]}"
+                named[f"{name}_{len(named)}" if name in named else name] = weight
+        return named
+
+    def build(self, input_shape: Any) -> None:
+        self.head(self.pyramid(self.backbone(keras.KerasTensor((None, None, None, 3)))))
+
+    def call(self, images: Tensor, training: bool = False) -> dict[str, Tensor]:
+        _, height, width, _ = ops.shape(images)
+        padded_height, padded_width = self.padded_size(images)
+        padding = [(0, 0), (0, padded_height - height), (0, padded_width - width), (0, 0)]
+        return self.forward(ops.pad(ops.cast(images, self.compute_dtype), padding), training)
+
+    def forward(self, images: Tensor, training: bool = False) -> dict[str, Tensor]:
+        """Like `call`, for images whose sides are already multiples of the coarsest stride."""
+        maps = self.pyramid(self.backbone(images, training=training), training=training)
+        logits, offsets = self.head(maps, training=training)
+
+        def by_anchor(levels: list[Tensor], columns: int) -> Tensor:
+            flat = [ops.reshape(level, (ops.shape(images)[0], -1, columns)) for level in levels]
+            return ops.cast(ops.concatenate(flat, axis=1), "float32")
+
+        return {"logits": by_anchor(logits, len(self.classes)), "offsets": by_anchor(offsets, 5)}
+
+    def padded_size(self, images: Tensor) -> list[Any]:
+        return [side + -side % self.anchors.size_multiple for side in ops.shape(images)[1:3]]
+
+    def adapt(self, dataset: Dataset, scale: float | None = None) -> None:
+        """Sets the record's scale and tile size to suit `dataset`; `scale` fixes the first."""
+        self.record = adapted(self.record, dataset, self.anchors.size_multiple, scale)
+
+    def compile(
+        self,
+        optimizer: Any = "auto",
+        bounding_box_format: str | None = None,
+        jit_compile: bool | str = "auto",
+        **kwargs: Any,
+    ) -> None:
+        """Prepares for `fit`. The loss is the model's `detection_loss`.
+
+        Args:
+            optimizer: Any Keras optimiser. The default is `ConvMuon`, whose rate `fit` warms up
+                and lowers over the epochs that it is asked for.
+            bounding_box_format: What four-column boxes mean: "xyxy", "xywh", "center_xywh" or
+                "yxyx". Five-column boxes need no format.
+        """
+        if kwargs.get("loss") is not None or kwargs.get("metrics"):
+            raise InputError("a detector has its own loss and metrics; see `detection_loss`")
+        if jit_compile == "auto" and keras.backend.backend() == "tensorflow":
+            # On a CPU, XLA makes depthwise convolutions several times slower.
+            jit_compile = "auto" if has_accelerator() else False
+        self.bounding_box_format = bounding_box_format
+        optimizer = ConvMuon() if optimizer == "auto" else optimizer
+        super().compile(optimizer=optimizer, jit_compile=jit_compile, **kwargs)
+        if default := default_optimizer_of(self):
+            default.slow_down(self.backbone.weights)
+
+    def compute_loss(
+        self,
+        x: Tensor = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Tensor:
+        if sample_weight is not None:
+            raise InputError("a detector does not take sample weights")
+        targets = loss_targets(standard_targets(y, self.bounding_box_format))
+        terms = self.detection_loss(targets, y_pred, *self.padded_size(x))
+        return sum([*terms.values(), *(ops.cast(loss, "float32") for loss in self.losses)])
+
+    def fit(self, *args: Any, callbacks: Any = None, **kwargs: Any) -> Any:
+        """Keras's `fit`. With `validation_data`, the logs gain `val_ap50` and its like."""
+        callbacks = list(callbacks or [])
+        schedulers = (Schedule, keras.callbacks.LearningRateScheduler)
+        if not any(isinstance(callback, schedulers) for callback in callbacks):
+            callbacks.insert(0, Schedule())
+        if args and hasattr(args[0], "element_spec"):
+            kwargs.setdefault("shuffle", False)  # Keras warns that it can't shuffle tf.data
+        return super().fit(*args, callbacks=callbacks, **kwargs)
+
+    def evaluate(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        verbose: Any = "auto",
+        sample_weight: Any = None,
+        steps: int | None = None,
+        callbacks: Any = None,
+        return_dict: bool = False,
+        **kwargs: Any,
+    ) -> dict[str, float] | list[float]:
+        """Returns `loss`, `ap50`, `ap50_voc07` and `ap75` over batches like those of `fit`."""
+        if not isinstance(callbacks, keras.callbacks.CallbackList):
+            callbacks = keras.callbacks.CallbackList(
+                callbacks,
+                add_progbar=bool(verbose),
+                model=self,
+                verbose=verbose,
+                steps=steps,
+                epochs=1,
+            )
+        logs = validate(self, batches(x, y, batch_size, steps), callbacks)
+        return logs if return_dict else list(logs.values())
+
+    def raw_outputs(self, images: Any) -> dict[str, np.ndarray]:
+        """Returns what calling the model does, through Keras's compiled path."""
+        return dict(super().predict_on_batch(images))
+
+    def decode_batch(
+        self, images: Any, outputs: dict[str, np.ndarray], threshold: float
+    ) -> list[Detections]:
+        size = [int(side) for side in self.padded_size(images)]
+        return [
+            suppress(decode(logits, offsets, self.anchors, size, threshold), self.record)
+            for logits, offsets in zip(outputs["logits"], outputs["offsets"], strict=True)
+        ]
+
+    def predict(
+        self,
+        x: Any,
+        batch_size: int | None = None,
+        verbose: Any = "auto",
+        steps: int | None = None,
+        callbacks: Any = None,
+    ) -> dict[str, np.ndarray]:
+        """Returns `boxes`, `confidence`, `labels` and `num_detections` for batches of images.
+
+        The images are taken as they are, not scaled. Results are padded with -1 to the most
+        that any image has, so none is cut off.
+        """
+        callbacks = keras.callbacks.CallbackList(callbacks, model=self, verbose=0, steps=steps)
+        callbacks.on_predict_begin()
+        results = []
+        for step, (images, _) in enumerate(batches(x, None, batch_size, steps)):
+            callbacks.on_predict_batch_begin(step)
+            results += self.decode_batch(images, self.raw_outputs(images), self.record.threshold)
+            callbacks.on_predict_batch_end(step)
+        callbacks.on_predict_end()
+        return _padded(results)
+
+    def predict_on_batch(self, x: Any) -> dict[str, np.ndarray]:
+        return self.predict(x, batch_size=len(x))
+
+    def detect(
+        self, source: Any, threshold: float | None = None, scale: float | None = None
+    ) -> Detections | list[Detections]:
+        """Finds objects in a file or an RGB array of any size. A list gives a list.
+
+        Args:
+            threshold: The lowest score to report, in place of the record's.
+            scale: The factor to resize by, in place of the record's; 1.0 is full resolution.
+        """
+        one = isinstance(source, str | os.PathLike) or not isinstance(source, Iterable)
+        one = one or (hasattr(source, "shape") and len(source.shape) < 4)
+        results = list(self.stream([source] if one else source, threshold, scale))
+        return results[0] if one else results
+
+    def stream(
+        self, sources: Iterable[Any], threshold: float | None = None, scale: float | None = None
+    ) -> Iterator[Detections]:
+        """Like `detect` on a list, but yields each result as it is ready."""
+        return self.predictor().stream(sources, threshold, scale)
+
+    def predictor(self) -> Predictor:
+        return Predictor(lambda: self._engine.network(self), self.record, self.anchors)
+
+    def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
+        """Writes a `.keras` file, atomically."""
+        if Path(filepath).suffix != ".keras":
+            raise InputError(f"{filepath}: a model's file name must end in .keras")
+        if not overwrite and Path(filepath).exists():
+            raise InputError(f"{filepath}: exists already")
+        with atomic_path(filepath) as scratch:
+            super().save(scratch, **kwargs)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "name": self.name,
+            "record": asdict(self.record),
+            "initialised_from": self.initialised_from,
+            "frozen": [name for name, w in self.named_weights().items() if not w.trainable],
+            "arguments": keras.saving.serialize_keras_object(dict(self.arguments)),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "Detector":
+        check_format_version(config["format_version"], "the model")
+        record = Record(**config["record"])
+        arguments = keras.saving.deserialize_keras_object(config["arguments"], custom_objects)
+        model = cls(record.classes, weights=None, name=config["name"], **arguments)
+        model.record, model.initialised_from = record, config["initialised_from"]
+        if "frozen" in config:
+            for name, weight in model.named_weights().items():
+                weight.trainable = name not in config["frozen"]
+        return model
+
+    def get_compile_config(self) -> dict[str, Any]:
+        config = super().get_compile_config()
+        # XLA is chosen again on the machine that opens the file.
+        return config and {
+            **config,
+            "bounding_box_format": self.bounding_box_format,
+            "jit_compile": "auto",
+        }
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        self.optimizer.build(self.trainable_variables)
+
+
+def _padded(results: list[Detections]) -> dict[str, np.ndarray]:
+    counts = np.array([len(found) for found in results], "int32")
+    shape = (len(results), counts.max(initial=0))
+    boxes = np.full((*shape, 5), -1, "float32")
+    confidence, labels = np.full(shape, -1, "float32"), np.full(shape, -1, "int32")
+    for row, found in enumerate(results):
+        filled = row, slice(len(found))
+        boxes[filled], confidence[filled], labels[filled] = found.boxes, found.scores, found.labels
+    return {"boxes": boxes, "confidence": confidence, "labels": labels, "num_detections": counts}

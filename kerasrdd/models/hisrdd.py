@@ -1,0 +1,55 @@
+"""HISRDD: HISFCOS's pyramid and light head, with RDD's anchors, matching and angle output."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+
+from kerasrdd.boxes.anchors import Anchors, anchor_shapes
+from kerasrdd.layers import HISPyramid, LightHead
+from kerasrdd.losses import DecoupledLoss
+from kerasrdd.models.detector import Detector
+from kerasrdd.models.start import starting_backbone
+
+# One broad, fixed set, so that trained box outputs carry over to any dataset.
+ANCHORS = Anchors(strides=(8, 16, 32), shapes=anchor_shapes(side=4, aspects=(1, 4)))
+
+
+@keras.saving.register_keras_serializable("kerasrdd")
+class HISRDD(Detector):
+    """A small, fast detector of oriented boxes. It must be trained; `load` gives trained ones.
+
+    Args:
+        classes: The class names.
+        backbone: A name, or a Keras model from RGB images to maps at strides 8, 16 and 32.
+        weights: What a named backbone starts from: "imagenet", or None for random weights.
+        width: The channels of the pyramid and head.
+        frozen_stages: How many of a named backbone's early stages `fit` leaves alone. By
+            default two if it starts from ImageNet weights, and otherwise none.
+    """
+
+    def __init__(
+        self,
+        classes: Sequence[str],
+        backbone: str | keras.Model = "mobilenet_v3_large",
+        weights: str | None = "imagenet",
+        width: int = 64,
+        frozen_stages: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if frozen_stages is None:
+            frozen_stages = 2 if weights else 0
+        features, origin = starting_backbone(backbone, weights, frozen_stages)
+        per_cell = len(ANCHORS.shapes)
+        # No norms: they cost time, and would tie results to the batch and the tile's size.
+        super().__init__(
+            classes,
+            features,
+            HISPyramid(width, levels=3, norm=None, name="pyramid"),
+            LightHead(per_cell * len(classes), per_cell * 5, width, None, 1, name="head"),
+            ANCHORS,
+            DecoupledLoss(ANCHORS),
+            {"backbone": backbone, "width": width, "frozen_stages": frozen_stages},
+            origin,
+            **kwargs,
+        )

@@ -1,0 +1,55 @@
+"""The learning-rate schedule of the default optimiser."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+
+from kerasrdd.models.optimizer import ConvMuon
+
+WARM_UP, FINAL_SHARE = 0.03, 0.01
+UNKNOWN_EPOCH_STEPS = 300  # what a source of unknown length counts as, during its first pass
+
+
+def default_optimizer_of(model: keras.Model) -> ConvMuon | None:
+    optimizer = getattr(model, "optimizer", None)
+    optimizer = getattr(optimizer, "inner_optimizer", optimizer)  # under float16's loss scaling
+    return optimizer if isinstance(optimizer, ConvMuon) else None
+
+
+class Schedule(keras.callbacks.Callback):
+    """Warms `ConvMuon`'s rate up, then lowers it in a line to almost nothing as `fit` ends.
+
+    Args:
+        progress: Returns how much of training is done, from 0 to 1. By default `fit`'s own
+            steps and epochs tell.
+    """
+
+    def __init__(self, progress: Callable[[], float] | None = None) -> None:
+        super().__init__()
+        self.progress = progress or self._progress_of_fit
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self.steps, self.batch = self.params["steps"], 0
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self.epoch = epoch
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self.batch = batch
+        done = self.progress()
+        self._set(max(min(done / WARM_UP, (1 - done) / (1 - WARM_UP)), FINAL_SHARE))
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self.steps = self.steps or max(self.batch, 1)
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self._set(1.0)
+
+    def _progress_of_fit(self) -> float:
+        steps = self.steps or max(UNKNOWN_EPOCH_STEPS, 2 * self.batch)
+        return float((self.epoch + (self.batch + 0.5) / steps) / self.params["epochs"])
+
+    def _set(self, share: float) -> None:
+        if optimizer := default_optimizer_of(self.model):
+            optimizer.scheduled.assign(share)

@@ -1,0 +1,60 @@
+"""Accepts training data in the forms that users bring."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import keras
+from keras import ops
+
+from kerasrdd.boxes.convert import UPRIGHT_FORMATS, from_upright
+from kerasrdd.data.augment import IGNORED
+from kerasrdd.errors import InputError
+from kerasrdd.layers.base import Tensor
+
+
+def standard_targets(targets: Any, box_format: str | None) -> dict[str, Tensor]:
+    """Returns `boxes` (B, G, 5), `labels` (B, G) and, if given, `corners` and `difficult`."""
+    keys = set(targets) if isinstance(targets, Mapping) else set()
+    if "boxes" not in keys or not keys & {"labels", "classes"}:
+        raise InputError("targets must be a dict with 'boxes' and 'labels', padded with label -1")
+    boxes = ops.cast(targets["boxes"], "float32")
+    labels = ops.cast(targets["labels" if "labels" in keys else "classes"], "int32")
+    if len(boxes.shape) != 3 or boxes.shape[-1] not in (4, 5) or len(labels.shape) != 2:
+        raise InputError(
+            "boxes must have shape (batch, objects, 5 or 4) and labels (batch, objects); "
+            f"got {boxes.shape} and {labels.shape}"
+        )
+    if boxes.shape[-1] == 4:
+        if box_format is None:
+            raise InputError(
+                "four-column boxes need their format named: "
+                f"compile(bounding_box_format=...), one of {', '.join(UPRIGHT_FORMATS)}"
+            )
+        boxes = from_upright(boxes, box_format, ops)
+    extras = {key: targets[key] for key in ("corners", "difficult") if key in keys}
+    return {"boxes": boxes, "labels": labels, **extras}
+
+
+def loss_targets(targets: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Returns standard targets with difficult objects ignored, and one slot at least."""
+    labels = targets["labels"]
+    if "difficult" in targets:
+        labels = ops.where(ops.cast(targets["difficult"], "bool") & (labels >= 0), IGNORED, labels)
+    return {
+        "boxes": ops.pad(targets["boxes"], [(0, 0), (0, 1), (0, 0)]),
+        "labels": ops.pad(labels, [(0, 0), (0, 1)], constant_values=-1),
+    }
+
+
+def batches(x: Any, y: Any, batch_size: int | None, steps: int | None) -> Iterator[tuple[Any, Any]]:
+    """Yields `(images, targets or None)` from arrays, or from any source of batches."""
+    source: Any = x
+    if hasattr(x, "shape"):
+        size = batch_size or 8
+        cuts = (slice(start, start + size) for start in range(0, len(x), size))
+        source = ((x[cut], y and {key: value[cut] for key, value in y.items()}) for cut in cuts)
+    elif isinstance(x, keras.utils.PyDataset):
+        source = (x[index] for index in range(steps or len(x)))
+    for batch in islice(source, steps):
+        yield keras.utils.unpack_x_y_sample_weight(batch)[:2]

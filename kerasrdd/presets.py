@@ -1,0 +1,39 @@
+"""The zoo: trained detectors that install with the package. Free of Keras."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from kerasrdd.errors import InputError
+from kerasrdd.files import PathLike
+
+_PACKAGE = Path(__file__).parent
+# A wheel holds the zoo inside the package; a checkout holds it alongside.
+ZOO = _PACKAGE / "zoo" if (_PACKAGE / "zoo").is_dir() else _PACKAGE.parent / "zoo"
+DESCRIPTION, WEIGHTS, RECIPE = "preset.json", "weights.safetensors", "recipe.toml"
+
+# Names that `kerasrdd train` builds afresh, with their classes in `kerasrdd.models`.
+ARCHITECTURES = {"hisrdd_nano": "HISRDD"}
+
+
+def names() -> list[str]:
+    return sorted(path.parent.name for path in ZOO.glob(f"*/{DESCRIPTION}"))
+
+
+def describe(name: str) -> dict[str, Any]:
+    """Returns a preset's `parameters`, `dataset`, `split`, `metrics`, `licence` and `model`."""
+    return {"name": name, **json.loads((ZOO / name / DESCRIPTION).read_bytes())}
+
+
+def files_of(model: PathLike) -> list[Path]:
+    """Returns the files that hold a trained model, given a preset's name or a `.keras` path."""
+    if model in names():
+        return [ZOO / model / DESCRIPTION, ZOO / model / WEIGHTS]
+    presets, path = ", ".join(names()), Path(model).expanduser()
+    if model in ARCHITECTURES:
+        raise InputError(f"{model} is an untrained architecture. The trained presets: {presets}")
+    if path.suffix != ".keras":
+        raise InputError(f"{model}: neither a .keras file nor a preset ({presets})")
+    if not path.is_file():
+        raise InputError(f"{model}: no such file")
+    return [path]

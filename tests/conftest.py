@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+os.environ["MPLBACKEND"] = "Agg"
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+from helpers import write_ships
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["KERASRDD_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("KERASRDD_DATA"):
+        pytest.skip("KERASRDD_DATA is not set")
+    return Path(os.environ["KERASRDD_DATA"])
+
+
+@pytest.fixture(scope="session")
+def ships(tmp_path_factory):
+    """A folder of generated radar scenes in SSDD's layout, with the splits train and test."""
+    return write_ships(tmp_path_factory.mktemp("ships"))

@@ -1,0 +1,68 @@
+"""Slow, obvious references, and small generated datasets."""
+
+import cv2
+import numpy as np
+import shapely
+
+from kerasrdd.boxes import to_corners
+from kerasrdd.data.generated import radar_scene
+
+
+def random_boxes(random, count, spread=100, sides=(2, 60)):
+    centres, sizes = random.uniform(0, spread, (count, 2)), random.uniform(*sides, (count, 2))
+    return np.column_stack([centres, sizes, random.uniform(-7, 7, count)])
+
+
+def shapely_iou(corners, other_corners):
+    a, b = shapely.polygons(corners)[:, None], shapely.polygons(other_corners)[None]
+    shared = shapely.area(shapely.intersection(a, b))
+    return shared / (shapely.area(a) + shapely.area(b) - shared)
+
+
+def paint(boxes, height, width):
+    """Returns a black RGB image, white at the pixels whose centres lie in a box."""
+    y, x = np.mgrid[:height, :width] + 0.5
+    mask = np.zeros((height, width), bool)
+    for polygon in shapely.polygons(to_corners(boxes)):
+        mask |= shapely.contains_xy(polygon, x, y)
+    return np.repeat(mask[..., None], 3, axis=2).astype(np.uint8) * 255
+
+
+def ssdd_xml(boxes, names=None):
+    objects = ""
+    for corners, name in zip(to_corners(boxes), names or ["ship"] * len(boxes), strict=True):
+        tags = "".join(f"<x{i}>{x}</x{i}><y{i}>{y}</y{i}>" for i, (x, y) in enumerate(corners, 1))
+        objects += f"<object><name>{name}</name><rotated_bndbox>{tags}</rotated_bndbox></object>\n"
+    return f"<annotation>\n{objects}</annotation>\n"
+
+
+def write_dataset(folder, scenes, splits=None):
+    """Writes {name: (image, boxes, optional class names)} in SSDD's layout."""
+    for part in ("Annotations", "JPEGImages", "ImageSets/Main"):
+        (folder / part).mkdir(parents=True)
+    for name, (image, *labels) in scenes.items():
+        (folder / "JPEGImages" / f"{name}.png").write_bytes(cv2.imencode(".png", image)[1])
+        (folder / "Annotations" / f"{name}.xml").write_text(ssdd_xml(*labels), "utf-8")
+    for split, names in (splits or {}).items():
+        (folder / "ImageSets/Main" / f"{split}.txt").write_text("\n".join(names), "utf-8")
+    return folder
+
+
+def write_ships(folder):
+    scenes = {f"s{seed:02}": radar_scene(3, 256 + 20 * (seed % 3), seed) for seed in range(23)}
+    names = list(scenes)
+    return write_dataset(folder, scenes, {"train": names[:16], "test": names[16:]})
+
+
+def tiny_backbone():
+    """A few convolutions that learn simple shapes in seconds."""
+    import keras
+
+    from kerasrdd.layers import ConvUnit
+
+    images = keras.Input((None, None, 3))
+    x, maps = keras.layers.Rescaling(1 / 128, -0.5)(images), []
+    for index, filters in enumerate((8, 16, 32, 32, 32)):
+        x = ConvUnit(filters, 3, 2, activation="relu", name=f"conv{index}")(x)
+        maps.append(x)
+    return keras.Model(images, maps[2:])

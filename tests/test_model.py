@@ -1,0 +1,216 @@
+import json
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from helpers import paint, tiny_backbone, write_dataset
+
+import kerasrdd
+from kerasrdd import HISRDD, Augmentation, InputError
+from kerasrdd.boxes import iou
+from kerasrdd.inference.predictor import Predictor
+from kerasrdd.models.engine import keras_network
+
+SAVED = Path(__file__).parent / "saved"
+
+
+def shapes_scene(seed):
+    """A square and a bar, at any angle."""
+    random = np.random.default_rng(seed)
+    centres = np.array([[32, 48], [94, 48]]) + random.uniform(-6, 6, (2, 2))
+    sides = np.array([[28, 28], [46, 14]]) * random.uniform(0.9, 1.1)
+    boxes = np.column_stack([centres, sides, random.uniform(0, np.pi, 2)])
+    return paint(boxes, 96, 128), boxes, ["square", "bar"]
+
+
+def tiny_model(classes=("bar", "square")):
+    keras.utils.set_random_seed(0)
+    model = HISRDD(classes, tiny_backbone(), width=32)
+    model.record = replace(model.record, tile_size=96)
+    return model
+
+
+@pytest.fixture(scope="module")
+def shapes(tmp_path_factory):
+    scenes = {f"{seed:02}": shapes_scene(seed) for seed in range(91)}
+    dataset = kerasrdd.open_dataset(write_dataset(tmp_path_factory.mktemp("shapes"), scenes))
+    return dataset[:80], dataset[80:]
+
+
+@pytest.fixture(scope="module")
+def trained(shapes, tmp_path_factory):
+    train, val = shapes
+    model, best = tiny_model(), tmp_path_factory.mktemp("trained") / "best.keras"
+    assert not len(model.detect(val[0].path, threshold=0.3))  # compiles the untrained weights
+    model.compile()
+    history = model.fit(
+        train.pipeline(model, 8, Augmentation(zoom=1.1, colour=0, mosaic=False)).repeat(20),
+        validation_data=val.pipeline(model, 4),
+        epochs=4,
+        callbacks=[
+            keras.callbacks.ModelCheckpoint(best, "val_ap75", save_best_only=True, mode="max")
+        ],
+        verbose=0,
+    )
+    return model, history.history, best
+
+
+def test_it_learns_and_fit_scores_as_evaluate_does(trained, shapes):
+    model, history, best = trained
+    offline = kerasrdd.evaluate(model, shapes[1])
+    assert offline["ap50"] > 0.95 and offline["ap75"] > 0.7
+    assert history["val_ap50"][-1] == pytest.approx(offline["ap50"], abs=0.005)
+    assert history["val_loss"][-1] < history["val_loss"][0]
+    assert best.exists()
+
+
+def test_batch_size_changes_no_score(trained, shapes):
+    model, val = trained[0], shapes[1]
+    one, five = (
+        model.evaluate(val.pipeline(model, n), return_dict=True, verbose=0) for n in (1, 5)
+    )
+    assert (one["ap50"], one["ap75"]) == pytest.approx((five["ap50"], five["ap75"]))
+
+
+def test_squares_get_their_angle(trained, shapes):
+    errors = []
+    for sample in shapes[1]:
+        found = trained[0].detect(sample.path)
+        angle = found[found.labels == 1].boxes[0, 4] - sample.boxes[0, 4]
+        errors.append(abs((np.degrees(angle) + 45) % 90 - 45))
+    assert np.median(errors) < 5
+
+
+def test_detect_predict_and_keras_agree(trained, shapes):
+    model, sample = trained[0], shapes[1][0]
+    image = sample.read()[:90, :125]
+    found = model.detect(image)
+    (exact,) = Predictor(lambda: keras_network(model), model.record, model.anchors).stream([image])
+    assert len(found) == len(exact) == 2
+    assert iou(found.boxes, exact.boxes).max(axis=1).min() > 0.85
+    predicted = model.predict(np.stack([image, 0 * image]))
+    assert predicted["num_detections"].tolist() == [2, 0]
+    assert predicted["labels"].tolist() == [exact.labels.tolist(), [-1, -1]]
+    np.testing.assert_allclose(predicted["boxes"][0], exact.boxes, atol=1e-2)
+    np.testing.assert_allclose(predicted["confidence"][0], exact.scores, atol=1e-4)
+
+
+def test_a_file_an_array_and_a_list_give_the_same_boxes(trained, shapes):
+    model, sample = trained[0], shapes[1][0]
+    for found in model.detect([str(sample.path), sample.read()]):
+        np.testing.assert_array_equal(found.boxes, model.detect(sample.path).boxes)
+    assert model.detect([]) == []
+    assert not len(model.detect(np.zeros((1, 1, 3), "uint8"), scale=0.3))
+
+
+def test_boxes_come_back_in_the_sources_pixels(trained, shapes):
+    sample = shapes[1][0]
+    found = trained[0].detect(sample.read().repeat(3, axis=0).repeat(3, axis=1), scale=1 / 3)
+    assert iou(sample.boxes * [3, 3, 3, 3, 1], found.boxes).max(axis=1).min() > 0.6
+
+
+def test_a_crowded_scene_of_several_windows_is_counted_exactly(trained, shapes):
+    model, image = trained[0], shapes[1][0].read()
+    assert len(model.detect(np.tile(image, (25, 32, 1)))) == 1600
+    assert model.predict(np.tile(image, (1, 25, 32, 1)))["num_detections"] == [1600]
+
+
+def test_detect_follows_any_change_of_weights(trained, shapes):
+    model, path = kerasrdd.load(trained[2]), shapes[1][0].path
+    assert len(model.detect(path))
+    model.head.class_output.bias.assign_sub(np.full(6, 20.0))
+    assert not len(model.detect(path))
+
+
+def test_a_new_process_gives_the_same_boxes(trained, shapes, tmp_path):
+    model, path = trained[0], shapes[1][0].path
+    model.save(tmp_path / "model.keras")
+    script = (
+        "import sys, json, keras, kerasrdd; model = keras.saving.load_model(sys.argv[1]);"
+        "print(json.dumps([model.detect(sys.argv[2]).to_dict(), int(model.optimizer.iterations)]))"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "model.keras", path]
+    output = subprocess.run(command, capture_output=True, check=True).stdout
+    assert json.loads(output) == [model.detect(path).to_dict(), 800]
+
+
+def test_new_classes_keep_the_outputs_of_known_names(trained, shapes):
+    source, image = kerasrdd.load(trained[2]), shapes[1][0].read()[None]
+    model = kerasrdd.load(trained[2], classes=["square", "boat", "bar"])
+    new, old = model(image), source(image)
+    np.testing.assert_allclose(new["logits"].numpy()[..., [2, 0]], old["logits"], atol=1e-4)
+    np.testing.assert_array_equal(new["offsets"], old["offsets"])
+    assert model.initialised_from.endswith("random outputs for boat")
+
+
+def test_users_own_data_optimiser_and_frozen_layers(tmp_path):
+    model, (image, *_) = tiny_model(), shapes_scene(0)
+    targets = {"boxes": [[[10, 20, 50, 60.0]], [[-1, -1, -1, -1.0]]], "classes": [[1], [-1]]}
+    data = tf.data.Dataset.from_tensors(
+        (np.stack([image[:70, :90]] * 2).astype("float32"), targets)
+    )
+    model.backbone.trainable = False
+    model.compile(keras.optimizers.Adam(1e-3))
+    with pytest.raises(InputError, match="four-column boxes need their format named"):
+        model.evaluate(data, verbose=0)
+    model.compile(keras.optimizers.Adam(1e-3), bounding_box_format="xyxy")
+    losses = model.fit(data.repeat(10), epochs=2, verbose=0).history["loss"]
+    assert losses[1] < losses[0]
+    model.save(tmp_path / "own.keras")
+    loaded = kerasrdd.load(tmp_path / "own.keras")
+    assert loaded.bounding_box_format == "xyxy" and not loaded.backbone.trainable_weights
+    np.testing.assert_array_equal(loaded.optimizer.variables[-1], model.optimizer.variables[-1])
+
+
+def test_mixed_precision_stays_finite(shapes):
+    keras.mixed_precision.set_global_policy("mixed_bfloat16")
+    try:
+        model = tiny_model()
+    finally:
+        keras.mixed_precision.set_global_policy("float32")
+    model.compile()
+    losses = model.fit(shapes[0].pipeline(model, 4, True), epochs=2, verbose=0).history["loss"]
+    assert losses[1] < losses[0]
+    assert len(model.detect(shapes[1][0].path, threshold=0.01))
+
+
+def test_a_model_saved_in_format_1_still_opens():
+    model = kerasrdd.load(SAVED / "format1.keras")
+    expected = json.loads((SAVED / "format1.json").read_text())
+    outputs = model(shapes_scene(0)[0][None, 32:64, 16:48])
+    np.testing.assert_allclose(outputs["offsets"][0], expected["offsets"], atol=1e-4)
+    assert model.classes == ["bar", "square"] and int(model.optimizer.iterations) == 2
+
+
+def test_what_is_not_a_trained_detector_is_refused(tmp_path):
+    with pytest.raises(InputError, match="untrained architecture"):
+        kerasrdd.load("hisrdd_nano")
+    (tmp_path / "text.keras").write_text("hello")
+    with pytest.raises(InputError, match=r"text.keras: not a model"):
+        kerasrdd.load(tmp_path / "text.keras")
+    tiny_backbone().save(tmp_path / "other.keras")
+    with pytest.raises(InputError, match="not a kerasrdd detector"):
+        kerasrdd.load(tmp_path / "other.keras")
+    with (
+        zipfile.ZipFile(SAVED / "format1.keras") as old,
+        zipfile.ZipFile(tmp_path / "new.keras", "w") as new,
+    ):
+        new.writestr(
+            "config.json", old.read("config.json").replace(b'version": 1', b'version": 99')
+        )
+    with pytest.raises(InputError, match="upgrade kerasrdd"):
+        kerasrdd.load(tmp_path / "new.keras")
+
+
+def test_loading_runs_no_code_from_the_file(tmp_path):
+    backbone = tiny_backbone()
+    maps = [keras.layers.Lambda(lambda x: x)(output) for output in backbone.outputs]
+    HISRDD(["a"], keras.Model(backbone.input, maps), width=16).save(tmp_path / "lambda.keras")
+    with pytest.raises(InputError, match=r"(?i)lambda.keras.*(lambda|deserializ)"):
+        kerasrdd.load(tmp_path / "lambda.keras")

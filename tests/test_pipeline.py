@@ -1,0 +1,84 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from helpers import paint, write_dataset
+
+from kerasrdd import Augmentation, InputError, open_dataset
+from kerasrdd.boxes.anchors import Anchors
+from kerasrdd.data.adapt import adapted
+from kerasrdd.data.augment import IGNORED, crop_labels
+from kerasrdd.record import Record
+
+PAINTED = np.array([[110, 80, 120, 36, 0.4], [250, 170, 30, 60, -0.7], [60, 200, 44, 24, 1.2]])
+
+
+def model_like(classes=("ship",), **settings):
+    return SimpleNamespace(record=Record(classes, **settings), anchors=Anchors((32,), ((1, 1),)))
+
+
+@pytest.fixture(scope="module")
+def painted(tmp_path_factory):
+    scenes = {str(i): (paint(PAINTED, 251, 333), PAINTED) for i in range(24)}
+    return open_dataset(write_dataset(tmp_path_factory.mktemp("painted"), scenes))
+
+
+@pytest.mark.parametrize(("scale", "mosaic"), [(0.6, False), (1.3, False), (0.6, True)])
+def test_painted_rectangles_stay_under_their_labels(painted, scale, mosaic):
+    model = model_like(scale=scale, tile_size=224)
+    pipeline = painted.pipeline(model, 8, Augmentation(colour=0, mosaic=mosaic))
+    angles = []
+    for images, targets in pipeline.as_numpy_iterator():
+        for image, boxes, labels in zip(images, targets["boxes"], targets["labels"], strict=True):
+            white = image > 127
+            grown = paint(boxes[labels != -1] + [0, 0, 3, 3, 0], 224, 224) > 0
+            assert (white & ~grown).sum() <= 0.04 * white.sum() + 100
+            if not mosaic:  # a mosaic's box may reach into the next view
+                shrunk = paint(boxes[labels == 0] - [0, 0, 3, 3, 0], 224, 224) > 0
+                assert not (shrunk & ~white).any()
+            angles += boxes[labels == 0, 4].tolist()
+    assert np.histogram(angles, 4, (-np.pi / 4, np.pi / 4))[0].all()
+
+
+def test_cut_objects_keep_their_angle_or_are_ignored():
+    boxes = np.array([[10, 50, 40, 10, 0.3], [-10, 20, 60, 10, 0.3], [-90, 50, 40, 10, 0.3]])
+    kept, labels = crop_labels(boxes, np.array([4, 5, 6]), 100)
+    assert labels.tolist() == [4, IGNORED]
+    np.testing.assert_array_equal(kept[0], boxes[0])
+    assert kept[1, 4] == 0.3 and kept[1, 0] > 0 and kept[1, 2] < 30
+
+
+def test_epochs_are_finite_fresh_and_seeded(painted):
+    pipeline, again = (painted.pipeline(model_like(tile_size=64), 5, True, seed=3) for _ in "ab")
+    first, second, repeat = (
+        [x for x, _ in p.as_numpy_iterator()] for p in (pipeline, pipeline, again)
+    )
+    assert len(pipeline) == len(first) == 5
+    assert not np.array_equal(first, second)
+    np.testing.assert_array_equal(first, repeat)
+
+
+def test_whole_images_come_once_with_labels_by_name(ships):
+    dataset = open_dataset(ships, "test")
+    batches = list(dataset.pipeline(model_like(("buoy", "ship"), scale=0.5), 3).as_numpy_iterator())
+    assert sum(len(images) for images, _ in batches) == len(dataset)
+    assert sum((targets["labels"] == 1).sum() for _, targets in batches) == 3 * len(dataset)
+    assert {images.shape[1] for images, _ in batches} == {128, 160}
+    with pytest.raises(InputError, match="the model has no class ship"):
+        dataset.pipeline(model_like(("buoy",)))
+
+
+def test_1500_objects_survive_padding(tmp_path):
+    crowd = [[6 + 12 * (i % 50), 6 + 12 * (i // 50), 9, 5, 0.3] for i in range(1500)]
+    dataset = open_dataset(
+        write_dataset(tmp_path, {"a": (np.zeros((360, 600, 3), "uint8"), crowd)})
+    )
+    ((_, targets),) = dataset.pipeline(model_like()).as_numpy_iterator()
+    assert (targets["labels"] == 0).sum() == 1500
+
+
+@pytest.mark.parametrize(("side", "scale"), [(4, 2.0), (10, 1.4), (30, 1.0), (400, 0.1)])
+def test_the_scale_follows_the_objects(side, scale, tmp_path):
+    scenes = {"a": (np.zeros((8, 8, 3), "uint8"), [[0, 0, 2 * side, side / 2, 0]])}
+    record = adapted(Record(("ship",)), open_dataset(write_dataset(tmp_path, scenes)), 32)
+    assert (record.scale, record.tile_size) == (scale, 224)

@@ -1,0 +1,1 @@
+"""The presets: a folder each, with its recipe, card and weights."""
