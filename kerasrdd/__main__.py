@@ -1,0 +1,3 @@
+from kerasrdd.cli import main
+
+main()

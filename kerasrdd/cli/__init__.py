@@ -1,0 +1,42 @@
+"""The `kerasrdd` command: argument parsing and printing only.
+
+Each command imports what it needs as it runs, so that `--help` and a cached `detect` start fast.
+"""
+
+import time
+from typing import Any
+
+import click
+
+from kerasrdd import __version__
+from kerasrdd.cli.demo import demo
+from kerasrdd.cli.detect import detect
+from kerasrdd.cli.evaluate import evaluate
+from kerasrdd.cli.presets import presets
+from kerasrdd.cli.train import train
+from kerasrdd.errors import InputError
+
+
+class _Commands(click.Group):
+    """Reports a user's mistake in a line, not a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.obj = time.monotonic()  # when the command started
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except click.UsageError as error:
+            raise click.UsageError(f"{error.format_message()} See --help.") from error
+        except (InputError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, presets, detect, train, evaluate],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__)
+def main() -> None:
+    """Find objects in aerial images, as oriented boxes."""

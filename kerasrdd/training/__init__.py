@@ -1,0 +1,1 @@
+"""Whole training runs, as `kerasrdd train` makes them. Only `run` imports Keras."""
