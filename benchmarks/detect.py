@@ -13,10 +13,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
+from timing import seconds
 
 PRESET, SIDE, THREADS = "hisrdd_nano_hrsc2016", 1024, 2
 ROUNDS, WARM_UP, CALLS = 3, 5, 30
@@ -41,12 +41,6 @@ def warm_call(side):
     model.predict("scene.jpg", imgsz=SIDE, verbose=False)
     torch.set_num_threads(THREADS)  # its first call sets a count of its own
     return lambda: model.predict("scene.jpg", imgsz=SIDE, verbose=False)
-
-
-def seconds(call):
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
 
 
 def compare(peer, folder):
@@ -78,7 +72,7 @@ def compare(peer, folder):
             times[side] += json.loads(output.splitlines()[-1])
         for name, command in commands.items():
             run(*command)
-            times[name].append(seconds(lambda command=command: run(*command)))
+            times[name].append(seconds(run, *command))
 
     median = {name: 1e3 * statistics.median(values) for name, values in times.items()}
     print("| Peer | Ours, ms | Peer, ms | Ratio |")

@@ -1,10 +1,10 @@
 """Times `kerasrdd.boxes.nms` beside OpenCV's, and checks it against greedy NMS with Shapely."""
 
-import time
 
 import cv2
 import numpy as np
 import shapely
+from timing import median_seconds
 
 from kerasrdd import boxes
 
@@ -37,22 +37,13 @@ def greedy_with_shapely(found, scores):
     return kept
 
 
-def seconds(function, *arguments, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        function(*arguments)
-        times.append(time.perf_counter() - start)
-    return np.median(times)
-
-
 def main():
     print("| Objects | Kept | Ours, ms | OpenCV, ms | Ratio | Same as Shapely |")
     for objects in (20, 200, 2000):
         found, scores = clustered(objects)
         rectangles = [((x, y), (w, h), np.degrees(a)) for x, y, w, h, a in found.tolist()]
-        ours = seconds(boxes.nms, found, scores, THRESHOLD, repeats=9)
-        theirs = seconds(
+        ours = median_seconds(boxes.nms, found, scores, THRESHOLD, repeats=9)
+        theirs = median_seconds(
             cv2.dnn.NMSBoxesRotated, rectangles, scores.tolist(), 0, THRESHOLD, repeats=1
         )
         kept = boxes.nms(found, scores, THRESHOLD).tolist()

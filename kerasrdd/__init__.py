@@ -12,13 +12,27 @@ if TYPE_CHECKING:
     from kerasrdd.data import Augmentation, open_dataset
     from kerasrdd.errors import InputError
     from kerasrdd.evaluation import evaluate
-    from kerasrdd.models import HISRDD, load
+    from kerasrdd.models import FCOS, HISFCOS, HISRDD, RDD, load
 
 __version__ = "0.1.0"
-__all__ = ["HISRDD", "Augmentation", "Detections", "InputError", "evaluate", "load", "open_dataset"]
+__all__ = [
+    "FCOS",
+    "HISFCOS",
+    "HISRDD",
+    "RDD",
+    "Augmentation",
+    "Detections",
+    "InputError",
+    "evaluate",
+    "load",
+    "open_dataset",
+]
 
 _HOMES = {
+    "FCOS": "models",
+    "HISFCOS": "models",
     "HISRDD": "models",
+    "RDD": "models",
     "Augmentation": "data",
     "Detections": "boxes",
     "InputError": "errors",

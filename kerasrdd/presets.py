@@ -12,8 +12,17 @@ _PACKAGE = Path(__file__).parent
 ZOO = _PACKAGE / "zoo" if (_PACKAGE / "zoo").is_dir() else _PACKAGE.parent / "zoo"
 DESCRIPTION, WEIGHTS, RECIPE = "preset.json", "weights.safetensors", "recipe.toml"
 
-# Names that `kerasrdd train` builds afresh, with their classes in `kerasrdd.models`.
-ARCHITECTURES = {"hisrdd_nano": "HISRDD"}
+# Names that `kerasrdd train` builds afresh, each a class in `kerasrdd.models` and its arguments.
+_NANO = {"backbone": "mobilenet_v3_large", "width": 64, "levels": 3}
+ARCHITECTURES: dict[str, tuple[str, dict[str, Any]]] = {
+    "hisrdd_nano": ("HISRDD", {}),
+    "hisfcos_nano": ("HISFCOS", _NANO | {"norms": False}),
+    **{
+        f"{model.lower()}_resnet{depth}": (model, {"backbone": f"resnet{depth}"})
+        for model in ("RDD", "HISFCOS", "FCOS")
+        for depth in (18, 50, 101, 152)
+    },
+}
 
 
 def names() -> list[str]:

@@ -1,5 +1,8 @@
 """Slow, obvious references, and small generated datasets."""
 
+import json
+import zlib
+
 import cv2
 import numpy as np
 import shapely
@@ -66,3 +69,59 @@ def tiny_backbone():
         x = ConvUnit(filters, 3, 2, activation="relu", name=f"conv{index}")(x)
         maps.append(x)
     return keras.Model(images, maps[2:])
+
+
+def write_voc(folder, scenes, splits):
+    """Writes {name: (image, rows of xmin, ymin, xmax, ymax, class names)} in VOC's layout."""
+    write_dataset(folder, {name: (image, []) for name, (image, *_) in scenes.items()}, splits)
+    for name, (_, rows, names) in scenes.items():
+        box = "<bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>"
+        objects = (
+            f"<object><name>{label}</name>{box.format(*row)}</object>"
+            for row, label in zip(rows, names, strict=True)
+        )
+        text = f"<annotation>{''.join(objects)}</annotation>"
+        (folder / "Annotations" / f"{name}.xml").write_text(text)
+    return folder
+
+
+def write_coco(folder, split, scenes):
+    """Like `write_voc`, with ids that are neither small nor in order."""
+    classes = sorted({label for *_, names in scenes.values() for label in names})
+    ids = {label: 42 - 7 * index for index, label in enumerate(classes)}
+    content = {
+        "images": [],
+        "annotations": [],
+        "categories": [{"id": i, "name": n} for n, i in ids.items()],
+    }
+    for part in (split, "annotations"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    for number, (name, (image, rows, names)) in enumerate(scenes.items(), start=10):
+        cv2.imwrite(str(folder / split / f"{name}.png"), image)
+        content["images"].append({"id": number, "file_name": f"{name}.png"})
+        content["annotations"] += [
+            {"image_id": number, "category_id": ids[label], "bbox": [x, y, right - x, bottom - y]}
+            for (x, y, right, bottom), label in zip(rows, names, strict=True)
+        ]
+    (folder / "annotations" / f"instances_{split}.json").write_text(json.dumps(content))
+    return folder
+
+
+def fill_units(units, state):
+    """Sets (unit, convolution's name, norm's name) from weights named as PyTorch names them."""
+    for unit, conv, norm in units:
+        kernel = state[f"{conv}.weight"].transpose((2, 3, 1, 0) if unit.filters else (2, 3, 0, 1))
+        parts = ("weight", "bias", "running_mean", "running_var")
+        names = [f"{conv}.bias", *(f"{norm}.{part}" for part in parts)]
+        unit.set_weights([kernel, *(state[name] for name in names if name in state)])
+
+
+def generated_weight(name, shape):
+    random = np.random.RandomState(zlib.crc32(name.encode()))
+    if len(shape) == 4:
+        return random.standard_normal(shape) * np.sqrt(1.5 / np.prod(shape[1:]))
+    if name.endswith("running_var"):
+        return random.uniform(0.5, 1.5, shape)
+    if name.endswith(("weight", "scale")):
+        return random.uniform(0.4, 1.0, shape)
+    return random.standard_normal(shape) * 0.1

@@ -1,8 +1,8 @@
 import json
-import zlib
 
 import keras
 import numpy as np
+from helpers import fill_units, generated_weight
 
 from kerasrdd import layers
 
@@ -32,17 +32,6 @@ def test_layers_work_in_anyones_model(tmp_path):
     )
 
 
-def generated_weight(name, shape):
-    random = np.random.RandomState(zlib.crc32(name.encode()))
-    if len(shape) == 4:
-        return random.standard_normal(shape) * np.sqrt(1.5 / np.prod(shape[1:]))
-    if name.endswith("running_var"):
-        return random.uniform(0.5, 1.5, shape)
-    if name.endswith(("weight", "scale")):
-        return random.uniform(0.4, 1.0, shape)
-    return random.standard_normal(shape) * 0.1
-
-
 def test_the_his_block_equals_its_authors(real_data):
     folder = real_data / "oracles/hisfcos_network"
     shapes, expected = (
@@ -52,7 +41,7 @@ def test_the_his_block_equals_its_authors(real_data):
     state = {name: generated_weight(name, shape) for name, shape in shapes["block"].items()}
     block = layers.HISBlock(64)
     block.build((1, None, None, 64))
-    for unit, conv, norm in [
+    units = [
         (block.main, "conv1", "bn1"),
         (block.bypass, "conv2", None),
         (block.depthwise, "conv1_1", "bn2"),
@@ -60,12 +49,7 @@ def test_the_his_block_equals_its_authors(real_data):
         (block.attention.excite, "conv1_2.excitation.2", None),
         (block.mix, "conv3", "bn3"),
         (block.dilated, "conv4", "bn4"),
-    ]:
-        kernel = state[f"{conv}.weight"].transpose((2, 3, 1, 0) if unit.filters else (2, 3, 0, 1))
-        names = [
-            f"{conv}.bias",
-            *(f"{norm}.{n}" for n in ("weight", "bias", "running_mean", "running_var")),
-        ]
-        unit.set_weights([kernel, *(state[name] for name in names if name in state)])
+    ]
+    fill_units(units, state)
     found = block(expected["features"][None])
     np.testing.assert_allclose(found[0], expected["block"], atol=1e-4)

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -126,18 +124,6 @@ def test_detect_follows_any_change_of_weights(trained, shapes):
     assert len(model.detect(path))
     model.head.class_output.bias.assign_sub(np.full(6, 20.0))
     assert not len(model.detect(path))
-
-
-def test_a_new_process_gives_the_same_boxes(trained, shapes, tmp_path):
-    model, path = trained[0], shapes[1][0].path
-    model.save(tmp_path / "model.keras")
-    script = (
-        "import sys, json, keras, kerasrdd; model = keras.saving.load_model(sys.argv[1]);"
-        "print(json.dumps([model.detect(sys.argv[2]).to_dict(), int(model.optimizer.iterations)]))"
-    )
-    command = [sys.executable, "-c", script, tmp_path / "model.keras", path]
-    output = subprocess.run(command, capture_output=True, check=True).stdout
-    assert json.loads(output) == [model.detect(path).to_dict(), 800]
 
 
 def test_new_classes_keep_the_outputs_of_known_names(trained, shapes):

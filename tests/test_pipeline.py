@@ -5,16 +5,16 @@ import pytest
 from helpers import paint, write_dataset
 
 from kerasrdd import Augmentation, InputError, open_dataset
-from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.data.adapt import adapted
 from kerasrdd.data.augment import IGNORED, crop_labels
+from kerasrdd.models.hisrdd import ANCHORS
 from kerasrdd.record import Record
 
 PAINTED = np.array([[110, 80, 120, 36, 0.4], [250, 170, 30, 60, -0.7], [60, 200, 44, 24, 1.2]])
 
 
 def model_like(classes=("ship",), **settings):
-    return SimpleNamespace(record=Record(classes, **settings), anchors=Anchors((32,), ((1, 1),)))
+    return SimpleNamespace(record=Record(classes, **settings), anchors=ANCHORS)
 
 
 @pytest.fixture(scope="module")
@@ -80,5 +80,5 @@ def test_1500_objects_survive_padding(tmp_path):
 @pytest.mark.parametrize(("side", "scale"), [(4, 2.0), (10, 1.4), (30, 1.0), (400, 0.1)])
 def test_the_scale_follows_the_objects(side, scale, tmp_path):
     scenes = {"a": (np.zeros((8, 8, 3), "uint8"), [[0, 0, 2 * side, side / 2, 0]])}
-    record = adapted(Record(("ship",)), open_dataset(write_dataset(tmp_path, scenes)), 32)
+    record = adapted(Record(("ship",)), open_dataset(write_dataset(tmp_path, scenes)), ANCHORS)
     assert (record.scale, record.tile_size) == (scale, 224)

@@ -1,19 +1,18 @@
-"""Horizontal anchors, and the boxes that a network's offsets from them stand for."""
+"""Horizontal anchors. `codings` says what boxes a network's outputs at them stand for."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from kerasrdd.boxes.convert import Array, columns
-
-MAX_LOG_SIZE = 6.0
-RADIANS_PER_OFFSET = 0.5
+from kerasrdd.errors import InputError
 
 
 @dataclass(frozen=True)
-class Anchors:
+class Anchors(ABC):
     """Upright anchors at every cell centre of a pyramid.
 
     They are numbered by level from fine to coarse, then by cell in row order, then by shape.
@@ -25,6 +24,7 @@ class Anchors:
 
     strides: tuple[int, ...]
     shapes: tuple[tuple[float, float], ...]
+    upright: ClassVar[bool] = False  # whether every decoded box has the angle zero
 
     @property
     def size_multiple(self) -> int:
@@ -54,16 +54,27 @@ class Anchors:
         x, y = as_float(cell % row_length) + 0.5, as_float(cell // row_length) + 0.5
         return xp.stack([x, y, w, h, xp.ones_like(w)], axis=-1) * as_float(stride)[..., None]
 
+    @abstractmethod
     def decode(self, offsets: Array, located: Array, xp: Any = np) -> Array:
-        """Returns the boxes (..., 5) that `offsets` (..., 5) from `located` anchors stand for.
+        """Returns the boxes (..., 5) that `offsets` (..., 5) at `located` anchors stand for."""
 
-        The angle is left unbounded: a box can cross 45 degrees without its sides swapping.
-        """
-        dx, dy, log_w, log_h, turn = columns(offsets)
-        cx, cy, w, h, stride = columns(located)
-        w = w * xp.exp(xp.clip(log_w, -MAX_LOG_SIZE, MAX_LOG_SIZE))
-        h = h * xp.exp(xp.clip(log_h, -MAX_LOG_SIZE, MAX_LOG_SIZE))
-        return xp.stack([cx + dx * stride, cy + dy * stride, w, h, turn * RADIANS_PER_OFFSET], -1)
+    def score(self, logits: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        """Returns the confidence of boxes with these class logits (N,) and offsets (N, 5)."""
+        return sigmoid(logits)
+
+    def least_probability(self, score: float) -> float:
+        """Returns the class probability below which no box can reach `score`."""
+        return score
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def pyramid_strides(levels: int) -> tuple[int, ...]:
+    if not 3 <= levels <= 6:
+        raise InputError(f"a pyramid has from 3 to 6 levels, not {levels}")
+    return tuple(8 * 2**level for level in range(levels))
 
 
 def anchor_shapes(side: float, aspects: tuple[float, ...]) -> tuple[tuple[float, float], ...]:

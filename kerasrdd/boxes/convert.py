@@ -74,12 +74,17 @@ def from_corners(corners: ArrayLike) -> np.ndarray:
     return canonical(np.stack([centre.real, centre.imag, w[best], h[best], angles[best]], axis=1))
 
 
+def envelopes(boxes: Array, xp: Any = np) -> Array:
+    """Returns the upright box (..., 5) around each box."""
+    cx, cy, w, h, angle = columns(boxes)
+    cos, sin = xp.abs(xp.cos(angle)), xp.abs(xp.sin(angle))
+    return xp.stack([cx, cy, w * cos + h * sin, w * sin + h * cos, xp.zeros_like(w)], axis=-1)
+
+
 def to_xyxy(boxes: ArrayLike) -> np.ndarray:
     """Returns each box's upright envelope as (N, 4): left, top, right, bottom."""
-    cx, cy, w, h, angle = columns(as_boxes(boxes))
-    cos, sin = np.abs(np.cos(angle)) / 2, np.abs(np.sin(angle)) / 2
-    dx, dy = w * cos + h * sin, w * sin + h * cos
-    return np.stack([cx - dx, cy - dy, cx + dx, cy + dy], axis=1)
+    cx, cy, w, h, _ = columns(envelopes(as_boxes(boxes)))
+    return np.stack([cx - w / 2, cy - h / 2, cx + w / 2, cy + h / 2], axis=1)
 
 
 def from_upright(boxes: Array, box_format: str, xp: Any = np) -> Array:

@@ -30,26 +30,31 @@ def nms(
     if not 0 <= threshold <= 1:
         raise ValueError(f"threshold must be from 0 to 1, not {threshold}")
     order = np.argsort(-scores, kind="stable")
-    ranked = _RankedBoxes(boxes[order], labels[order], threshold)
-
-    # Settle a wave of the best boxes among themselves, then let its survivors thin out all the
-    # rest at once. Most boxes fall to their cluster's leader, and never meet each other.
-    waiting, kept, size = np.arange(len(boxes)), [np.zeros(0, np.intp)], SMALLEST_WAVE
-    while len(waiting):
-        survivors, waiting = ranked.settle(waiting[:size]), waiting[size:]
-        waiting = np.delete(waiting, ranked.conflicts(survivors, waiting)[1])
-        kept.append(survivors)
-        size = min(max(3 * len(survivors), SMALLEST_WAVE), LARGEST_WAVE)
-    return order[np.concatenate(kept)]
+    ranked = _RankedBoxes(boxes[order], threshold)
+    labels = labels[order]
+    by_label = np.argsort(labels, kind="stable")
+    groups = np.split(by_label, np.unique(labels[by_label], return_index=True)[1][1:])
+    return order[np.sort(np.concatenate([ranked.survivors(group) for group in groups]))]
 
 
 class _RankedBoxes:
     """Boxes in falling order of score, addressed by rank."""
 
-    def __init__(self, boxes: np.ndarray, labels: np.ndarray, threshold: float) -> None:
-        self.boxes, self.labels, self.threshold = boxes, labels, threshold
+    def __init__(self, boxes: np.ndarray, threshold: float) -> None:
+        self.boxes, self.threshold = boxes, threshold
         self.envelopes = to_xyxy(boxes)
         self.areas = boxes[:, 2] * boxes[:, 3]
+
+    def survivors(self, waiting: np.ndarray) -> np.ndarray:
+        # Settle a wave of the best boxes among themselves, then let its survivors thin out all
+        # the rest at once. Most boxes fall to their cluster's leader, and never meet each other.
+        kept, size = [waiting[:0]], SMALLEST_WAVE
+        while len(waiting):
+            wave, waiting = self.settle(waiting[:size]), waiting[size:]
+            waiting = np.delete(waiting, self.conflicts(wave, waiting)[1])
+            kept.append(wave)
+            size = min(max(3 * len(wave), SMALLEST_WAVE), LARGEST_WAVE)
+        return np.concatenate(kept)
 
     def conflicts(self, better: np.ndarray, worse: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns the positions, in the two lists of ranks, of pairs that overlap too much."""
@@ -60,7 +65,7 @@ class _RankedBoxes:
         w, h = np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2])
         bound = np.minimum(w * h, np.minimum(self.areas[a], self.areas[b])) * (1 + 1e-6)
         possible = bound > self.threshold * (self.areas[a] + self.areas[b] - bound)
-        pairs = np.flatnonzero(possible & (a < b) & (self.labels[a] == self.labels[b]))
+        pairs = np.flatnonzero(possible & (a < b))
         pairs = pairs[indexed_iou(self.boxes, a[pairs], self.boxes, b[pairs]) > self.threshold]
         return i[pairs], j[pairs]
 

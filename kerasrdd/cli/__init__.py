@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from kerasrdd import __version__
+from kerasrdd.cli.convert import convert
 from kerasrdd.cli.demo import demo
 from kerasrdd.cli.detect import detect
 from kerasrdd.cli.evaluate import evaluate
@@ -27,14 +28,16 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except click.UsageError as error:
-            raise click.UsageError(f"{error.format_message()} See --help.") from error
+            raise click.UsageError(
+                f"{' '.join(error.format_message().split())} See --help."
+            ) from error
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from error
 
 
 @click.group(
     cls=_Commands,
-    commands=[demo, presets, detect, train, evaluate],
+    commands=[demo, presets, detect, train, evaluate, convert],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

@@ -12,7 +12,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON a
 scale_option = click.option(
     "--scale",
     type=float,
-    help="Resize images by this factor; 1 is full size. Default: the model's.",
+    multiple=True,
+    help="Resize images by this factor; 1 is full size. Repeat it for several scales.",
 )
 
 

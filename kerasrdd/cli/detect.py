@@ -26,7 +26,7 @@ def detect(
     model: str,
     output: Path | None,
     threshold: float | None,
-    scale: float | None,
+    scale: tuple[float, ...],
     as_json: bool,
 ) -> None:
     """Find objects in image files, or in folders of them."""

@@ -2,11 +2,13 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
 from kerasrdd.cli.console import Progress, json_option, scale_option
 from kerasrdd.cli.model import open_predictor
+from kerasrdd.errors import InputError
 
 DEFAULT_SPLITS = ("test", "val", "valid", "validation")
 
@@ -15,7 +17,8 @@ DEFAULT_SPLITS = ("test", "val", "valid", "validation")
 @click.argument("data", type=Path)
 @click.option("--split", help="Default: test, or else val, or else every image.")
 @click.option("--model", help="A preset's name or a .keras file.")
-@click.option("--detections", type=Path, help="DOTA Task 1 result files, in place of a model.")
+@click.option("--detections", type=Path, help="DOTA or COCO result files, in place of a model.")
+@click.option("--output", type=Path, help="A new .json file for the model's COCO results.")
 @scale_option
 @json_option
 def evaluate(
@@ -23,31 +26,45 @@ def evaluate(
     split: str | None,
     model: str | None,
     detections: Path | None,
-    scale: float | None,
+    output: Path | None,
+    scale: tuple[float, ...],
     as_json: bool,
 ) -> None:
     """Score a model, or result files, on a labelled dataset."""
-    from kerasrdd import evaluation
-    from kerasrdd.data.layout import Layout
-    from kerasrdd.evaluation.voc import FIGURES
+    from kerasrdd.data.layouts import find_layout
+    from kerasrdd.evaluation import coco, scoring
 
     if (model is None) == (detections is None):
         raise click.UsageError("Give either --model or --detections.")
-    layout = Layout(data)
+    layout = find_layout(data)
     split = split or layout.first_split(DEFAULT_SPLITS)
     dataset = layout.open(split)
+    if output is not None:
+        coco.truth_of(dataset, output)
+        if detections or output.exists() or output.suffix != ".json":
+            raise InputError(f"{output}: --output takes a new .json file, for a --model's results")
     if detections is not None:
-        result = evaluation.evaluate_results(detections, dataset)
+        figures = scoring.evaluate_results(detections, dataset)
     else:
         predictor = open_predictor(str(model))
         with Progress("Evaluating", len(dataset)) as progress:
-            result = evaluation.evaluate(predictor, dataset, scale, progress.advance)
+            results = scoring.results_of(predictor, dataset, scale, progress.advance)
+        if output is not None:
+            coco.write_results(output, results, dataset)
+        figures = scoring.score(results, dataset)
     if as_json:
-        print(json.dumps({**result, "split": split, "images": len(dataset)}))
-        return
-    title = f"{split or 'all'}, {len(dataset)} images"
-    rows = [*result["per_class"].items(), ("mean", result)]
+        print(json.dumps({**figures, "split": split, "images": len(dataset)}))
+    else:
+        _print_table(f"{split or 'all'}, {len(dataset)} images", figures)
+
+
+def _print_table(title: str, figures: dict[str, Any]) -> None:
+    from kerasrdd.evaluation.voc import FIGURES
+
+    rows = [*figures["per_class"].items(), ("mean", figures)]
     width = max(len(title), *(len(name) for name, _ in rows))
     print(title.ljust(width), *(f"{key:>11}" for key in FIGURES))
-    for name, figures in rows:
-        print(name.ljust(width), *(f"{figures[key]:11.4f}" for key in FIGURES))
+    for name, row in rows:
+        print(name.ljust(width), *(f"{row[key]:11.4f}" for key in FIGURES))
+    if "coco" in figures:
+        print("COCO:", ", ".join(f"{key} {value:.4f}" for key, value in figures["coco"].items()))

@@ -15,14 +15,15 @@ from kerasrdd.errors import InputError
 @click.command()
 @click.argument("data", type=Path)
 @click.option("--output", required=True, type=Path, help="The run's folder; gets model.keras.")
-@click.option("--model", help="An architecture, a preset or a .keras file. Default: hisrdd_nano.")
+@click.option("--model", help="An architecture, a preset or a .keras file. Default: a nano.")
 @click.option("--split", help="The images to train on. Default: train.")
 @click.option("--val-split", help="Default: val, or else a tenth is held out. 'none' uses none.")
 @click.option("--epochs", type=int, help="Default: 60, or more for a small dataset.")
+@click.option("--steps", type=int, help="In place of --epochs.")
 @click.option("--minutes", type=float, help="Bounds the whole command, in place of --epochs.")
 @click.option("--batch-size", type=int, help="Default: 8.")
 @click.option("--seed", type=int, help="Default: 0.")
-@click.option("--recipe", "recipe_name", help="A preset's name or a TOML file of settings.")
+@click.option("--recipe", "recipe_name", help="A recipe's name, or a TOML file of settings.")
 @click.option("--resume", is_flag=True, help="Go on with the run in --output.")
 @json_option
 @click.pass_obj
@@ -37,19 +38,19 @@ def train(
 ) -> None:
     """Train an architecture, or fine-tune a trained model, on a labelled dataset."""
     from kerasrdd.training.folder import RunFolder
-    from kerasrdd.training.recipe import Recipe, read_recipe
+    from kerasrdd.training.recipe import LENGTHS, Recipe, read_recipe
     from kerasrdd.training.splits import choose_splits
 
     folder = RunFolder(output)
     saved = folder.read_recipe() if resume else None
     recipe = read_recipe(recipe_name) if recipe_name else saved or Recipe()
     given = {name: value for name, value in options.items() if value is not None}
-    if given.keys() & {"epochs", "minutes"}:
-        recipe = replace(recipe, epochs=None, minutes=None)
+    if given.keys() & set(LENGTHS):
+        recipe = replace(recipe, epochs=None, steps=None, minutes=None)
     recipe = replace(recipe, **given)
     if saved is None:
         folder.check_unused()
-        if recipe.model not in presets.ARCHITECTURES:
+        if recipe.model and recipe.model not in presets.ARCHITECTURES:
             presets.files_of(recipe.model)
     elif recipe != saved:
         raise InputError(f"--resume keeps the settings in {folder.settings}; these differ")

@@ -2,7 +2,7 @@
 
 from kerasrdd.data.augment import Augmentation
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.layout import open_dataset
+from kerasrdd.data.layouts import open_dataset
 from kerasrdd.data.sample import Sample
 
 __all__ = ["Augmentation", "Dataset", "Sample", "open_dataset"]

@@ -1,15 +1,16 @@
 """Random changes of view and colour that keep a label on its object."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from kerasrdd.boxes.convert import canonical, rotate
+from kerasrdd.boxes.convert import canonical, from_upright, rotate, to_xyxy
 from kerasrdd.errors import InputError
 
 IGNORED = -2  # the label of a region that is neither an object nor background
 LEAST_VISIBLE = 0.7  # with less of it in view, an object's size can't be told
+LEAST_VISIBLE_UPRIGHT = 0.35  # an upright box is labelled as far as it is seen
 _STEPS = (np.arange(10) + 0.5) / 10 - 0.5
 PROBE_X, PROBE_Y = (axis.ravel() for axis in np.meshgrid(_STEPS, _STEPS))
 
@@ -20,6 +21,7 @@ class Augmentation:
 
     Attributes:
         rotation: The largest turn either way, in degrees.
+        quarter_turns: Whether tiles are also turned by multiples of 90 degrees.
         zoom: The largest factor that objects grow or shrink by.
         flip: Whether half of the tiles are mirrored.
         colour: The strength of changes in brightness, contrast, gamma, saturation and hue.
@@ -27,6 +29,7 @@ class Augmentation:
     """
 
     rotation: float = 180.0
+    quarter_turns: bool = False
     zoom: float = 1.4
     flip: bool = True
     colour: float = 1.0
@@ -51,6 +54,16 @@ class View:
         cos, sin = np.cos(self.angle), np.sin(self.angle)
         linear = self.zoom * np.array([[cos, -sin], [sin, cos]]) * [-1 if self.mirror else 1, 1]
         return np.column_stack([linear, self.target - linear @ self.source])
+
+    def kept_within(self, shape: tuple[int, ...], side: int) -> "View":
+        """Returns this view moved so that its square and the image overlap as much as they can."""
+        middle = np.full(2, side / 2)
+        source = self.source + np.linalg.solve(self.matrix()[:, :2], middle - self.target)
+        near = middle / self.zoom
+        far = np.array(shape[1::-1]) - near
+        return replace(
+            self, source=source.clip(np.fmin(near, far), np.fmax(near, far)), target=middle
+        )
 
     def of_image(self, image: np.ndarray, side: int, interpolation: int) -> np.ndarray:
         matrix = self.matrix()
@@ -87,6 +100,14 @@ def crop_labels(boxes: np.ndarray, labels: np.ndarray, side: int) -> tuple[np.nd
         boxes[i, 2:4] = high - low + boxes[i, 2:4] / len(_STEPS)
         labels[i] = IGNORED
     return boxes[visible > 0], labels[visible > 0]
+
+
+def clip_labels(boxes: np.ndarray, labels: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Like `crop_labels` for a detector of upright boxes: envelopes, cut at the crop's edges."""
+    whole = to_xyxy(boxes)
+    boxes = from_upright(whole.clip(0, side), "xyxy")
+    seen, full = boxes[:, 2] * boxes[:, 3], np.prod(whole[:, 2:] - whole[:, :2], axis=1)
+    return boxes[seen > 0], np.where(seen < LEAST_VISIBLE_UPRIGHT * full, IGNORED, labels)[seen > 0]
 
 
 def recolour(image: np.ndarray, strength: float, random: np.random.Generator) -> np.ndarray:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kerasrdd.data.augment import Augmentation
 from kerasrdd.data.images import pad_image, scale_image
 from kerasrdd.data.sample import Sample
 from kerasrdd.data.tiles import TileSampler
@@ -31,18 +30,10 @@ class TrainingBatches:
 
     keys = ("boxes", "labels")
 
-    def __init__(
-        self,
-        samples: list[Sample],
-        record: Record,
-        augmentation: Augmentation,
-        batch_size: int,
-        seed: int,
-    ) -> None:
-        self.sampler = TileSampler(samples, record, augmentation)
-        self.batch_size = batch_size
-        self.image_shape = (batch_size, record.tile_size, record.tile_size, 3)
-        self.length = epoch_length(samples, batch_size)
+    def __init__(self, sampler: TileSampler, batch_size: int, seed: int) -> None:
+        self.sampler, self.batch_size = sampler, batch_size
+        self.image_shape = (batch_size, sampler.record.tile_size, sampler.record.tile_size, 3)
+        self.length = epoch_length(sampler.samples, batch_size)
         self.seed, self.passes = seed, 0
 
     def batch(self, index: int) -> Batch:
@@ -63,18 +54,18 @@ class WholeImageBatches:
     def __init__(
         self, samples: list[Sample], record: Record, multiple: int, batch_size: int
     ) -> None:
-        self.samples, self.scale = samples, record.scale
+        self.samples, self.record = samples, record
         self.multiple, self.batch_size = multiple, batch_size
 
     def __iter__(self) -> Iterator[Batch]:
         waiting: dict[tuple[int, ...], list[tuple[np.ndarray, ...]]] = defaultdict(list)
         for sample in self.samples:
-            image = pad_image(scale_image(sample.read(), self.scale), self.multiple)
-            boxes = sample.boxes * np.array([*[self.scale] * 4, 1])
+            image = sample.read()
+            scale = self.record.scale_for(image.shape)
+            image = pad_image(scale_image(image, scale), self.multiple)
+            boxes = sample.boxes * np.array([*[scale] * 4, 1])
             group = waiting[image.shape]
-            group.append(
-                (image, boxes, sample.labels, sample.corners * self.scale, sample.difficult)
-            )
+            group.append((image, boxes, sample.labels, sample.corners * scale, sample.difficult))
             held = sum(math.prod(shape) * len(rows) for shape, rows in waiting.items())
             full = len(group) == self.batch_size or len(group) * image.size >= 3 * BATCH_PIXELS
             if full or held > WAITING_BYTES:

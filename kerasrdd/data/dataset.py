@@ -9,7 +9,9 @@ import numpy as np
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.data.augment import Augmentation
 from kerasrdd.data.batches import TrainingBatches, WholeImageBatches
+from kerasrdd.data.formats.coco import CocoTruth
 from kerasrdd.data.sample import Sample
+from kerasrdd.data.tiles import TileSampler
 from kerasrdd.errors import InputError
 from kerasrdd.record import Record
 
@@ -26,6 +28,7 @@ class Dataset:
     samples: list[Sample]
     classes: list[str]
     format: str
+    coco: CocoTruth | None = None
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -41,6 +44,11 @@ class Dataset:
     def __repr__(self) -> str:
         objects = sum(len(sample.labels) for sample in self)
         return f"Dataset({self.format}, {len(self)} images, {objects} objects, {self.classes})"
+
+    @property
+    def upright(self) -> bool:
+        """Whether no labelled box is turned."""
+        return not any(np.abs(sample.boxes[:, 4]).max(initial=0) > 1e-9 for sample in self)
 
     def hold_out(self, fraction: float = 0.1, seed: int = 0) -> tuple["Dataset", "Dataset"]:
         """Splits at random into the rest and a held-out `fraction`, of one image at least."""
@@ -76,6 +84,7 @@ class Dataset:
 
         With `augment`, each pass gives new random tiles. Without it, it gives each whole image
         once, scaled and padded as `detect` would; only images of one padded size share a batch.
+        `augment=True` turns tiles by any angle, unless the model's boxes are upright.
         Call `model.adapt` first: the scale and tile size are read here.
         """
         from kerasrdd.data import tf_pipeline
@@ -90,7 +99,8 @@ class Dataset:
             return tf_pipeline.of_images(
                 WholeImageBatches(samples, model.record, multiple, batch_size)
             )
-        augmentation = Augmentation() if augment is True else augment
-        return tf_pipeline.of_tiles(
-            TrainingBatches(samples, model.record, augmentation, batch_size, seed)
-        )
+        upright = model.anchors.upright
+        if augment is True:
+            augment = Augmentation(rotation=0) if upright else Augmentation()
+        sampler = TileSampler(samples, model.record, augment, upright)
+        return tf_pipeline.of_tiles(TrainingBatches(sampler, batch_size, seed))

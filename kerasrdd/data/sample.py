@@ -67,6 +67,10 @@ def parse_number(text: str | None, where: str) -> float:
     return number
 
 
+def upright_corners(left: float, top: float, right: float, bottom: float) -> list[float]:
+    return [left, top, right, top, right, bottom, left, bottom]
+
+
 def as_quadrilaterals(corners: Sequence[Sequence[float]]) -> np.ndarray:
     """Returns rows of eight numbers as (N, 4, 2), with crossed (bow-tie) orders undone."""
     points = np.array(corners, np.float64).reshape(-1, 4, 2)

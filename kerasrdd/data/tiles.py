@@ -5,12 +5,13 @@ from collections import OrderedDict
 import cv2
 import numpy as np
 
-from kerasrdd.data.augment import IGNORED, Augmentation, View, crop_labels, recolour
+from kerasrdd.data.augment import IGNORED, Augmentation, View, clip_labels, crop_labels, recolour
 from kerasrdd.data.images import scale_image
 from kerasrdd.data.sample import Sample
 from kerasrdd.record import Record
 
 Tile = tuple[np.ndarray, np.ndarray, np.ndarray]  # image, boxes, labels
+Cached = tuple[np.ndarray, float, float]  # image, the scale it is held at, the model's scale
 
 CACHE_BYTES = 2 * 2**30
 BACKGROUND_SHARE = 0.2  # of views, those aimed anywhere and not at an object
@@ -21,11 +22,12 @@ QUARTER_FIT = 0.35  # the longest object, as a share of the tile, that a mosaic'
 class TileSampler:
     """Makes tiles of `record.tile_size`, most of them aimed at an object."""
 
-    def __init__(self, samples: list[Sample], record: Record, augmentation: Augmentation) -> None:
+    def __init__(
+        self, samples: list[Sample], record: Record, augmentation: Augmentation, upright: bool
+    ) -> None:
         self.samples, self.record, self.augmentation = samples, record, augmentation
-        # Images are held a little larger than the model sees them, so zooming in finds detail.
-        self.cached_scale = min(1.0, record.scale * augmentation.zoom**0.75)
-        self.cache: OrderedDict[int, np.ndarray] = OrderedDict()
+        self.crop_labels = clip_labels if upright else crop_labels
+        self.cache: OrderedDict[int, Cached] = OrderedDict()
         self.cached_bytes = 0
 
         counts = np.array([len(sample.labels) for sample in samples])
@@ -34,7 +36,7 @@ class TileSampler:
         # A crowd's objects are seen along with each other, so each is aimed at less often.
         weights = counts[self.owners] ** -0.5
         small = self.boxes[:, 2:4].max(axis=1) * record.scale < QUARTER_FIT * record.tile_size
-        small &= augmentation.mosaic
+        small &= augmentation.mosaic and record.long_side is None
         self.small_odds, self.all_odds = np.cumsum(weights * small), np.cumsum(weights)
         share = weights[small].sum() / weights.sum() if len(weights) else 0.0
         self.mosaic_share = 0.75 * share**2
@@ -54,35 +56,40 @@ class TileSampler:
 
     def _view(self, side: int, odds: np.ndarray, random: np.random.Generator) -> Tile:
         augmentation = self.augmentation
-        zoom = self.record.scale * augmentation.zoom ** random.uniform(-1, 1)
+        zoom = augmentation.zoom ** random.uniform(-1, 1)
         if len(odds) and random.random() >= BACKGROUND_SHARE:
             chosen = odds.searchsorted(random.random() * odds[-1], "right")
             index, box = int(self.owners[chosen]), self.boxes[chosen]
-            image = self._image(index)
-            source = box[:2] * self.cached_scale
-            leeway = max(side - 0.8 * zoom * box[2:4].max(), side / 8) / 2
+            image, held, wanted = self._image(index)
+            source = box[:2] * held
+            leeway = max(side - 0.8 * zoom * wanted * box[2:4].max(), side / 8) / 2
         else:
             index = int(random.integers(len(self.samples)))
-            image = self._image(index)
+            image, held, wanted = self._image(index)
             source, leeway = random.uniform(0.1, 0.9, 2) * image.shape[1::-1], 0.0
-        view = View(
-            mirror=augmentation.flip and random.random() < 0.5,
-            angle=np.radians(augmentation.rotation) * random.uniform(-1, 1),
-            zoom=zoom / self.cached_scale,
-            source=source,
-            target=side / 2 + leeway * random.uniform(-1, 1, 2),
-        )
+        mirror = augmentation.flip and random.random() < 0.5
+        angle = np.radians(augmentation.rotation) * random.uniform(-1, 1)
+        if augmentation.quarter_turns:
+            angle += random.integers(4) * np.pi / 2
+        target = side / 2 + leeway * random.uniform(-1, 1, 2)
+        view = View(mirror, angle, zoom * wanted / held, source, target)
+        if not augmentation.rotation:
+            view = view.kept_within(image.shape, side)
         unfiltered = random.random() < UNFILTERED_SHARE
         image = view.of_image(image, side, cv2.INTER_NEAREST if unfiltered else cv2.INTER_LINEAR)
         sample = self.samples[index]
-        boxes = view.of_boxes(sample.boxes * np.array([*[self.cached_scale] * 4, 1]))
+        boxes = view.of_boxes(sample.boxes * np.array([*[held] * 4, 1]))
         labels = np.where(sample.difficult, IGNORED, sample.labels)
-        return recolour(image, augmentation.colour, random), *crop_labels(boxes, labels, side)
+        return recolour(image, augmentation.colour, random), *self.crop_labels(boxes, labels, side)
 
-    def _image(self, index: int) -> np.ndarray:
+    def _image(self, index: int) -> Cached:
         if index not in self.cache:
-            self.cache[index] = scale_image(self.samples[index].read(), self.cached_scale)
-            self.cached_bytes += self.cache[index].nbytes
+            image = self.samples[index].read()
+            wanted = self.record.scale_for(image.shape)
+            # Images are held a little larger than the model sees them, so zooming finds detail.
+            held = min(1.0, wanted * self.augmentation.zoom**0.75)
+            self.cache[index] = scale_image(image, held), held, wanted
+            self.cached_bytes += self.cache[index][0].nbytes
             while self.cached_bytes > CACHE_BYTES and len(self.cache) > 1:
-                self.cached_bytes -= self.cache.popitem(last=False)[1].nbytes
+                self.cached_bytes -= self.cache.popitem(last=False)[1][0].nbytes
         return self.cache[index]

@@ -16,11 +16,10 @@ def best_matches(
         shapes: Detections as boxes (N, 5), or as free quadrilaterals (N, 4, 2).
         truth: (M, 4, 2) quadrilaterals.
     """
-    are_boxes = shapes.ndim == 2
-    rows, cols = touching_pairs(to_xyxy(shapes) if are_boxes else _bounds(shapes), _bounds(truth))
+    rows, cols = touching_pairs(bounds(shapes), bounds(truth))
     alike = labels[rows] == true_labels[cols]
     rows, cols = rows[alike], cols[alike]
-    if are_boxes:
+    if shapes.ndim == 2:
         overlaps = indexed_iou(shapes, rows, truth, cols)
     else:
         overlaps = _quadrilateral_iou(shapes[rows], truth[cols])
@@ -31,8 +30,11 @@ def best_matches(
     return objects, best_overlaps
 
 
-def _bounds(corners: np.ndarray) -> np.ndarray:
-    return np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=1)
+def bounds(shapes: np.ndarray) -> np.ndarray:
+    """Returns the envelopes, as xyxy, of boxes or of quadrilaterals."""
+    if shapes.ndim == 2:
+        return to_xyxy(shapes)
+    return np.concatenate([shapes.min(axis=1), shapes.max(axis=1)], axis=1)
 
 
 def _quadrilateral_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:

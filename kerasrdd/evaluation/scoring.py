@@ -4,67 +4,71 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
-
 from kerasrdd.boxes import Detections
 from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
-from kerasrdd.evaluation.dota_results import read_results
+from kerasrdd.evaluation import coco, dota_results
+from kerasrdd.evaluation.results import Found, Results
 from kerasrdd.evaluation.voc import LOWEST_SCORE, Scorer
 from kerasrdd.files import PathLike
-from kerasrdd.record import Record
+from kerasrdd.record import Record, Scale
 
 
 class Detecting(Protocol):
     record: Record
 
     def stream(
-        self, sources: Iterable[Any], threshold: float | None, scale: float | None
+        self, sources: Iterable[Any], threshold: float | None, scale: Scale
     ) -> Iterator[Detections]: ...
 
 
-def evaluate(
-    model: Detecting,
-    dataset: Dataset,
-    scale: float | None = None,
-    on_image: Callable[[], None] = lambda: None,
-) -> dict[str, Any]:
+def evaluate(model: Detecting, dataset: Dataset, scale: Scale = None) -> dict[str, Any]:
     """Returns `ap50`, `ap50_voc07`, `ap75` and `per_class` for what `model.detect` finds.
 
-    Classes are paired by name. `on_image` is called as each image is done.
+    Classes are paired by name. For COCO data, `coco` has that benchmark's twelve figures.
     """
-    return score_model(model, dataset, scale, on_image).result()
-
-
-def score_model(
-    model: Detecting,
-    dataset: Dataset,
-    scale: float | None = None,
-    on_image: Callable[[], None] = lambda: None,
-) -> Scorer:
-    samples = dataset.labelled_as(model.record.classes)
-    results = model.stream([sample.image_path() for sample in samples], LOWEST_SCORE, scale)
-    scorer = Scorer(model.record.classes)
-    for sample, found in zip(samples, results, strict=True):
-        scorer.add(
-            found.boxes, found.scores, found.labels, sample.corners, sample.labels, sample.difficult
-        )
-        on_image()
-    return scorer
+    return score(results_of(model, dataset, scale), dataset)
 
 
 def evaluate_results(path: PathLike, dataset: Dataset) -> dict[str, Any]:
-    """Like `evaluate`, for DOTA Task 1 files: one `Task1_<class>.txt`, or a folder of them."""
-    classes, by_image = read_results(Path(path), {sample.name for sample in dataset})
-    if not set(classes) & set(dataset.classes):
+    """Like `evaluate`, for a COCO result file or a folder of DOTA `Task1_<class>.txt` files."""
+    path = Path(path)
+    reader = coco if path.suffix.lower() == ".json" else dota_results
+    results = reader.read_results(path, dataset)
+    if not set(results.classes) & set(dataset.classes):
         raise InputError(
-            f"{path}: has results for {', '.join(classes)}, but the dataset's classes are "
-            + ", ".join(dataset.classes)
+            f"{path}: has results for {', '.join(results.classes)}, but the dataset's classes "
+            f"are {', '.join(dataset.classes)}"
         )
-    classes += [name for name in dataset.classes if name not in classes]
-    scorer = Scorer(classes)
-    for sample in dataset.labelled_as(classes):
-        rows = by_image.get(sample.name, np.zeros((0, 10)))
-        corners, scores, labels = rows[:, 2:].reshape(-1, 4, 2), rows[:, 1], rows[:, 0]
-        scorer.add(corners, scores, labels, sample.corners, sample.labels, sample.difficult)
-    return scorer.result()
+    results.classes.extend(name for name in dataset.classes if name not in results.classes)
+    return score(results, dataset)
+
+
+def results_of(
+    model: Detecting,
+    dataset: Dataset,
+    scale: Scale = None,
+    on_image: Callable[[], None] = lambda: None,
+) -> Results:
+    """Runs a model on every image, down to the lowest score that counts."""
+    samples = dataset.labelled_as(model.record.classes)  # reports a class that the model lacks
+    stream = model.stream([sample.image_path() for sample in samples], LOWEST_SCORE, scale)
+    results = Results(list(model.record.classes), {})
+    for sample, found in zip(samples, stream, strict=True):
+        results.by_image[sample.name] = Found(found.boxes, found.scores, found.labels)
+        on_image()
+    return results
+
+
+def matched(results: Results, dataset: Dataset) -> Scorer:
+    scorer = Scorer(results.classes)
+    for sample in dataset.labelled_as(results.classes):
+        scorer.add(*results.of(sample.name), sample.corners, sample.labels, sample.difficult)
+    return scorer
+
+
+def score(results: Results, dataset: Dataset) -> dict[str, Any]:
+    figures = matched(results, dataset).result()
+    if dataset.coco is not None:
+        figures["coco"] = coco.twelve_figures(results, dataset, dataset.coco)
+    return figures

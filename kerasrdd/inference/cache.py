@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 import xxhash
 
-from kerasrdd.boxes.anchors import Anchors
+from kerasrdd.boxes.codings import CODINGS
 from kerasrdd.files import write_atomically
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.inference.runtime import CompiledNetwork, machine_fingerprint
@@ -44,15 +44,19 @@ class CacheEntry:
             settings, network = json.loads(header), CompiledNetwork.from_bytes(blob)
         except (OSError, ValueError, RuntimeError):
             return None
-        record, anchors = Record(**settings["record"]), Anchors(**settings["anchors"])
-        return Predictor(lambda: network, record, anchors)
+        anchors = CODINGS[settings["coding"]](**settings["anchors"])
+        return Predictor(lambda: network, Record(**settings["record"]), anchors)
 
     def write(self, predictor: Predictor) -> None:
         network = predictor.network()
         # A run that is still training may have replaced the model since it was looked up.
         if not isinstance(network, CompiledNetwork) or self._key() != self.path.stem:
             return
-        settings = {"record": asdict(predictor.record), "anchors": asdict(predictor.anchors)}
+        settings = {
+            "record": asdict(predictor.record),
+            "coding": type(predictor.anchors).__name__,
+            "anchors": asdict(predictor.anchors),
+        }
         content = json.dumps(settings).encode() + b"\n" + network.to_bytes()
         with contextlib.suppress(OSError):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -23,12 +23,15 @@ def decode(
     """Returns every box that scores above `threshold` in one padded image of `size` (H, W)."""
     if np.isnan(logits.max()):
         raise InputError("the model's outputs are not numbers: its training has diverged")
+    least = anchors.least_probability(threshold)
     with np.errstate(divide="ignore"):
-        lowest_logit = np.log(threshold) - np.log1p(-threshold)
+        lowest_logit = np.log(least) - np.log1p(-least)
     numbers, labels = np.divmod(np.flatnonzero(logits > lowest_logit), logits.shape[1])
-    scores = (1 + np.tanh(logits[numbers, labels].astype(float) / 2)) / 2
-    located = anchors.locate(numbers, size[0], size[1])
-    return Candidates(anchors.decode(offsets[numbers].astype(float), located), scores, labels)
+    chosen = offsets[numbers].astype(float)
+    scores = anchors.score(logits[numbers, labels].astype(float), chosen)
+    kept = scores > threshold
+    boxes = anchors.decode(chosen[kept], anchors.locate(numbers[kept], size[0], size[1]))
+    return Candidates(boxes, scores[kept], labels[kept])
 
 
 def suppress(candidates: Candidates, record: Record) -> Detections:

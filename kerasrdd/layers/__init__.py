@@ -3,7 +3,21 @@
 from kerasrdd.layers.attention import ChannelAttention
 from kerasrdd.layers.backbones import build_backbone
 from kerasrdd.layers.conv import ConvUnit
-from kerasrdd.layers.heads import LightHead
+from kerasrdd.layers.fcos import DistanceHead, FeaturePyramid
+from kerasrdd.layers.heads import LightHead, Towers
 from kerasrdd.layers.his import HISBlock, HISPyramid
+from kerasrdd.layers.rdd import RDDHead, RDDPyramid
 
-__all__ = ["ChannelAttention", "ConvUnit", "HISBlock", "HISPyramid", "LightHead", "build_backbone"]
+__all__ = [
+    "ChannelAttention",
+    "ConvUnit",
+    "DistanceHead",
+    "FeaturePyramid",
+    "HISBlock",
+    "HISPyramid",
+    "LightHead",
+    "RDDHead",
+    "RDDPyramid",
+    "Towers",
+    "build_backbone",
+]

@@ -1,5 +1,6 @@
 """The convolution, norm and activation unit that every network here is made of."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import keras
@@ -26,7 +27,7 @@ class ConvUnit(Block):
             `scale` and `bias`. That costs nothing to run, and ignores the batch size.
         use_bias: By default, true unless a batch or group norm follows.
         gain: The initial kernel's variance, times its fan-in.
-        initial_bias: The value that the bias starts at.
+        initial_bias: The value, or values, that the bias starts at.
     """
 
     def __init__(
@@ -39,7 +40,7 @@ class ConvUnit(Block):
         activation: str | None = None,
         use_bias: bool | None = None,
         gain: float | None = None,
-        initial_bias: float = 0.0,
+        initial_bias: float | Sequence[float] = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)

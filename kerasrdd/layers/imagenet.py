@@ -28,11 +28,15 @@ def normalize_like_imagenet(images: Tensor) -> Tensor:
 
 
 def load_conv(unit: ConvUnit, state: StateDict, conv: str, norm: str | None = None) -> None:
-    """Copies PyTorch's convolution `conv` into `unit`, with its batch norm `norm` frozen."""
+    """Copies PyTorch's convolution `conv` into `unit`, with its batch norm `norm`."""
     axes = (2, 3, 1, 0) if unit.filters else (2, 3, 0, 1)
     unit.kernel.assign(state[f"{conv}.weight"].transpose(axes))
     if norm is None:
         unit.bias.assign(state[f"{conv}.bias"])
+        return
+    if unit.normalize is not None:
+        names = ("weight", "bias", "running_mean", "running_var")
+        unit.normalize.set_weights([state[f"{norm}.{name}"] for name in names])
         return
     scale = state[f"{norm}.weight"] / np.sqrt(state[f"{norm}.running_var"] + NORM_EPSILON)
     unit.scale.assign(scale)

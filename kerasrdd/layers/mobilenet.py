@@ -9,8 +9,6 @@ from kerasrdd.layers.base import Block, Tensor
 from kerasrdd.layers.conv import ConvUnit
 from kerasrdd.layers.imagenet import StateDict, load_conv, normalize_like_imagenet
 
-TIMM_WEIGHTS = "timm/mobilenetv3_large_100.ra_in1k"
-
 # Per block: kernel size, expanded channels, output channels, attention channels.
 STAGES = (
     ((3, None, 16, 0),),

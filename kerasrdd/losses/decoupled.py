@@ -7,12 +7,16 @@ from keras import ops
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.data.augment import IGNORED
 from kerasrdd.layers.base import Tensor
-from kerasrdd.losses.matching import decoupled_candidates, uncontested
-from kerasrdd.losses.terms import gaussian_loss, quality_focal_loss, rotated_iou_loss
+from kerasrdd.losses.matching import (
+    as_slots,
+    decoupled_candidates,
+    learnable,
+    scatter_max,
+    uncontested,
+)
+from kerasrdd.losses.terms import gaussian_loss, logit_floor, quality_focal_loss, rotated_iou_loss
 
-SMALLEST_SIDE = 1.0  # pixels; a label without area is still learned, as a thin one
 LEAST_QUALITY = 0.3  # what a best anchor should score while its box is still poor
-LOGIT_FLOOR, FLOOR_WEIGHT = -12.0, 0.01
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,10 @@ class DecoupledLoss:
         """
         logits, offsets = (ops.cast(outputs[key], "float32") for key in ("logits", "offsets"))
         batch, anchor_count, classes = ops.shape(logits)
-        labels, boxes = targets["labels"][..., None], targets["boxes"]
-        boxes = ops.where(labels == -1, 0.0, boxes)
-        sides = ops.maximum(boxes[..., 2:4], SMALLEST_SIDE)
-        boxes = ops.concatenate([boxes[..., :2], sides, boxes[..., 4:]], axis=-1)
+        labels, boxes = targets["labels"][..., None], learnable(targets)
 
         numbers, fit = decoupled_candidates(boxes, self.anchors, height, width, self.candidates)
-        slots = numbers + ops.arange(batch, dtype="int32")[:, None, None] * anchor_count
+        slots = as_slots(numbers, anchor_count)
         slot_count = batch * anchor_count
         located = self.anchors.locate(numbers, height, width, ops)
         predicted = self.anchors.decode(
@@ -63,25 +64,18 @@ class DecoupledLoss:
 
         best = ops.max(overlap * ops.sign(weight), axis=-1, keepdims=True)
         quality = weight * (LEAST_QUALITY + (1 - LEAST_QUALITY) * best)
-        quality = _scatter_max(
+        quality = scatter_max(
             quality, slots * classes + ops.maximum(labels, 0), slot_count * classes
         )
         quality = ops.reshape(quality, (-1, classes))
-        ignored = _scatter_max(
+        ignored = scatter_max(
             ops.cast((labels == IGNORED) & (fit > 0), "float32"), slots, slot_count
         )
         counted = (ignored[:, None] == 0) | (quality > 0)
         class_loss = quality_focal_loss(quality, ops.reshape(logits, (-1, classes)))
         class_loss = ops.sum(ops.where(counted, class_loss, 0.0)) / total
-        # A level that never has a positive would push its logits down without end, until its
-        # activations blow up and invent boxes.
-        class_loss += FLOOR_WEIGHT * ops.mean(ops.square(ops.relu(LOGIT_FLOOR - logits)))
+        class_loss += logit_floor(logits)
         return {
             "class_loss": self.class_weight * class_loss,
             "box_loss": self.box_weight * box_loss,
         }
-
-
-def _scatter_max(values: Tensor, places: Tensor, size: Tensor) -> Tensor:
-    """Returns (size,): the largest of the non-negative `values` sent to each place, or zero."""
-    return ops.relu(ops.segment_max(ops.reshape(values, (-1,)), ops.reshape(places, (-1,)), size))

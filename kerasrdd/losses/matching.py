@@ -17,6 +17,7 @@ from kerasrdd.layers.base import Tensor
 
 WINDOW = 5  # cells to a side, around an object's centre, on every level
 SEAM = math.radians(15)  # how far past 45 degrees an anchor still takes an object
+SMALLEST_SIDE = 1.0  # pixels; a label without area is still learned, as a thin one
 
 
 class Candidates(NamedTuple):
@@ -24,6 +25,57 @@ class Candidates(NamedTuple):
 
     numbers: Tensor
     fit: Tensor  # from 0 to 1
+
+
+def learnable(targets: dict[str, Tensor]) -> Tensor:
+    """Returns the targets' boxes with finite padding, and no side too thin to divide by."""
+    boxes = ops.where(targets["labels"][..., None] == -1, 0.0, targets["boxes"])
+    sides = ops.maximum(boxes[..., 2:4], SMALLEST_SIDE)
+    return ops.concatenate([boxes[..., :2], sides, boxes[..., 4:]], axis=-1)
+
+
+def square_steps(side: int) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the x and y steps from the middle of a square of cells to each of them."""
+    y, x = np.divmod(np.arange(side**2, dtype="int32"), side)
+    return x - side // 2, y - side // 2
+
+
+def cells_around(
+    cx: Tensor, cy: Tensor, step_x: Tensor, step_y: Tensor, stride: int, rows: Tensor, cols: Tensor
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Returns x, y, number and whether it exists, for each cell so many steps from a point's."""
+    col = ops.clip(ops.cast(cx / stride, "int32"), 0, cols - 1) + step_x
+    row = ops.clip(ops.cast(cy / stride, "int32"), 0, rows - 1) + step_y
+    inside = (col >= 0) & (col < cols) & (row >= 0) & (row < rows)
+    x, y = ((ops.cast(cell, "float32") + 0.5) * stride for cell in (col, row))
+    return x, y, ops.where(inside, row * cols + col, 0), inside
+
+
+def as_slots(numbers: Tensor, per_image: Tensor) -> Tensor:
+    """Makes numbers (B, ...) that count within an image count through the whole batch."""
+    images = ops.arange(ops.shape(numbers)[0], dtype="int32")
+    return numbers + ops.reshape(images, (-1, *[1] * (len(numbers.shape) - 1))) * per_image
+
+
+def scatter_max(values: Tensor, places: Tensor, size: Tensor) -> Tensor:
+    """Returns (size,): the largest of the non-negative `values` sent to each place, or zero."""
+    largest = ops.segment_max(ops.reshape(values, (-1,)), ops.reshape(places, (-1,)), size)
+    return ops.maximum(largest, 0)
+
+
+def best_claims(numbers: Tensor, merit: Tensor, anchor_count: Tensor) -> tuple[Tensor, Tensor]:
+    """Returns, each (B, anchors), the best merit that an anchor is claimed with, and by whom.
+
+    `numbers` and `merit` are (B, objects, claims). An unclaimed anchor has merit 0 and object 0.
+    """
+    batch, objects, _ = ops.shape(numbers)
+    slots, size = as_slots(numbers, anchor_count), batch * anchor_count
+    best = scatter_max(merit, slots, size)
+    wins = (merit > 0) & (merit >= ops.take(best, slots))
+    owner = scatter_max(
+        ops.where(wins, ops.arange(objects, dtype="int32")[:, None], 0), slots, size
+    )
+    return ops.reshape(best, (batch, anchor_count)), ops.reshape(owner, (batch, anchor_count))
 
 
 def decoupled_iou(w: Tensor, h: Tensor, anchor_w: Tensor, anchor_h: Tensor) -> Tensor:
@@ -40,25 +92,20 @@ def decoupled_candidates(
     There is no least IoU, so an object of any size has candidates.
     """
     cx, cy, w, h, angle = (v[..., None, None] for v in columns(canonical(boxes, ops)))
-    steps = np.arange(WINDOW, dtype="int32") - WINDOW // 2
-    step_x, step_y = (axis.reshape(-1, 1) for axis in np.meshgrid(steps, steps))
+    step_x, step_y = (steps[:, None] for steps in square_steps(WINDOW))
     shapes = np.array(anchors.shapes, "float32")
     # Near 45 degrees wide and tall anchors both learn an object, so neither is taught to doubt it.
     seam = ops.relu(1 - (math.pi / 4 - ops.abs(angle)) / SEAM)
 
     numbers, fits = [], []
     for stride, rows, cols, first in anchors.levels(height, width):
-        col = ops.clip(ops.cast(cx / stride, "int32"), 0, cols - 1) + step_x
-        row = ops.clip(ops.cast(cy / stride, "int32"), 0, rows - 1) + step_y
-        inside = (col >= 0) & (col < cols) & (row >= 0) & (row < rows)
-        x, y = ((ops.cast(cell, "float32") + 0.5) * stride for cell in (col, row))
+        x, y, cell, inside = cells_around(cx, cy, step_x, step_y, stride, rows, cols)
         u, v = rotate(x - cx, y - cy, -angle, ops)
         distance = (u / ops.maximum(w / 4, stride / 2)) ** 2
         distance = distance + (v / ops.maximum(h / 4, stride / 2)) ** 2
         sides = shapes[:, 0] * stride, shapes[:, 1] * stride
         overlap = ops.maximum(decoupled_iou(w, h, *sides), seam * decoupled_iou(h, w, *sides))
         fit = ops.where(inside, overlap**2 * ops.exp(-ops.minimum(distance / 2, 20.0)), 0.0)
-        cell = ops.where(inside, row * cols + col, 0)
         fits.append(fit)
         numbers.append(first + cell * len(shapes) + np.arange(len(shapes), dtype="int32"))
 

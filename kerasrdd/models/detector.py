@@ -1,7 +1,7 @@
 """What every detector shares: compiling, fitting, predicting and saving."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -22,9 +22,10 @@ from kerasrdd.layers.base import Tensor
 from kerasrdd.models.engine import Engine, has_accelerator
 from kerasrdd.models.optimizer import ConvMuon
 from kerasrdd.models.schedule import Schedule, default_optimizer_of
+from kerasrdd.models.start import Start
 from kerasrdd.models.targets import batches, loss_targets, standard_targets
 from kerasrdd.models.validation import validate
-from kerasrdd.record import FORMAT_VERSION, Record, check_format_version
+from kerasrdd.record import FORMAT_VERSION, Record, Scale, check_format_version
 
 # From targets, outputs and the padded image's height and width, to named loss terms.
 DetectionLoss = Callable[[dict[str, Tensor], dict[str, Tensor], Any, Any], dict[str, Tensor]]
@@ -43,23 +44,22 @@ class Detector(keras.Model):
 
     def __init__(
         self,
-        classes: Sequence[str],
-        backbone: keras.Model,
+        record: Record,
+        start: Start,
         pyramid: keras.Layer,
         head: keras.Layer,
         anchors: Anchors,
         detection_loss: DetectionLoss,
         arguments: dict[str, Any],
-        initialised_from: str,
         **kwargs: Any,
     ) -> None:
-        """`arguments` are those that rebuild the subclass, less `classes` and `weights`."""
+        """`arguments` are those that rebuild the subclass, beside the classes and backbone."""
         super().__init__(**kwargs)
-        self.record = Record(classes)  # type: ignore[arg-type]
+        self.record = record
         # Saved files know weights by these attributes' names: renaming one breaks them.
-        self.backbone, self.pyramid, self.head = backbone, pyramid, head
+        self.backbone, self.pyramid, self.head = start.backbone, pyramid, head
         self.anchors, self.detection_loss = anchors, detection_loss
-        self.arguments, self.initialised_from = arguments, initialised_from
+        self.arguments, self.initialised_from = start.arguments | arguments, start.origin
         self.bounding_box_format: str | None = None
         self._engine = Engine()
         self.build((None, None, None, 3))
@@ -73,7 +73,7 @@ class Detector(keras.Model):
         named: dict[str, keras.Variable] = {}
         for part in ("backbone", "pyramid", "head"):
             for weight in getattr(self, part).weights:
-                name = f"{part}/{weight.path.rpartition(f'{part}/')[2]}"
+                name = f"{part}/{weight.path.split(f'{part}/', 1)[-1]}"
                 named[f"{name}_{len(named)}" if name in named else name] = weight
         return named
 
@@ -100,9 +100,14 @@ class Detector(keras.Model):
     def padded_size(self, images: Tensor) -> list[Any]:
         return [side + -side % self.anchors.size_multiple for side in ops.shape(images)[1:3]]
 
-    def adapt(self, dataset: Dataset, scale: float | None = None) -> None:
-        """Sets the record's scale and tile size to suit `dataset`; `scale` fixes the first."""
-        self.record = adapted(self.record, dataset, self.anchors.size_multiple, scale)
+    def adapt(
+        self, dataset: Dataset, scale: float | None = None, long_side: int | None = None
+    ) -> None:
+        """Sets the record's scale and tile size to suit `dataset`'s objects.
+
+        `scale` (a factor) or `long_side` (in pixels) fixes the first of these.
+        """
+        self.record = adapted(self.record, dataset, self.anchors, scale, long_side)
 
     def compile(
         self,
@@ -219,13 +224,14 @@ class Detector(keras.Model):
         return self.predict(x, batch_size=len(x))
 
     def detect(
-        self, source: Any, threshold: float | None = None, scale: float | None = None
+        self, source: Any, threshold: float | None = None, scale: Scale = None
     ) -> Detections | list[Detections]:
         """Finds objects in a file or an RGB array of any size. A list gives a list.
 
         Args:
             threshold: The lowest score to report, in place of the record's.
             scale: The factor to resize by, in place of the record's; 1.0 is full resolution.
+                With several, the image is searched at each and the results are merged.
         """
         one = isinstance(source, str | os.PathLike) or not isinstance(source, Iterable)
         one = one or (hasattr(source, "shape") and len(source.shape) < 4)
@@ -233,7 +239,7 @@ class Detector(keras.Model):
         return results[0] if one else results
 
     def stream(
-        self, sources: Iterable[Any], threshold: float | None = None, scale: float | None = None
+        self, sources: Iterable[Any], threshold: float | None = None, scale: Scale = None
     ) -> Iterator[Detections]:
         """Like `detect` on a list, but yields each result as it is ready."""
         return self.predictor().stream(sources, threshold, scale)
@@ -265,7 +271,9 @@ class Detector(keras.Model):
         check_format_version(config["format_version"], "the model")
         record = Record(**config["record"])
         arguments = keras.saving.deserialize_keras_object(config["arguments"], custom_objects)
-        model = cls(record.classes, weights=None, name=config["name"], **arguments)
+        model: Detector = cls(
+            classes=record.classes, weights=None, name=config["name"], **arguments
+        )
         model.record, model.initialised_from = record, config["initialised_from"]
         if "frozen" in config:
             for name, weight in model.named_weights().items():

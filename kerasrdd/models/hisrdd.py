@@ -5,14 +5,17 @@ from typing import Any
 
 import keras
 
-from kerasrdd.boxes.anchors import Anchors, anchor_shapes
+from kerasrdd.boxes.anchors import anchor_shapes
+from kerasrdd.boxes.codings import HISRDDAnchors
 from kerasrdd.layers import HISPyramid, LightHead
+from kerasrdd.layers.conv import Norm
 from kerasrdd.losses import DecoupledLoss
 from kerasrdd.models.detector import Detector
-from kerasrdd.models.start import starting_backbone
+from kerasrdd.models.start import start_from
+from kerasrdd.record import Record
 
 # One broad, fixed set, so that trained box outputs carry over to any dataset.
-ANCHORS = Anchors(strides=(8, 16, 32), shapes=anchor_shapes(side=4, aspects=(1, 4)))
+ANCHORS = HISRDDAnchors(strides=(8, 16, 32), shapes=anchor_shapes(side=4, aspects=(1, 4)))
 
 
 @keras.saving.register_keras_serializable("kerasrdd")
@@ -24,8 +27,8 @@ class HISRDD(Detector):
         backbone: A name, or a Keras model from RGB images to maps at strides 8, 16 and 32.
         weights: What a named backbone starts from: "imagenet", or None for random weights.
         width: The channels of the pyramid and head.
-        frozen_stages: How many of a named backbone's early stages `fit` leaves alone. By
-            default two if it starts from ImageNet weights, and otherwise none.
+        frozen_stages: How many of a named backbone's early stages `fit` leaves alone.
+        backbone_norm: A ResNet's norms: "frozen" or "batch".
     """
 
     def __init__(
@@ -35,21 +38,18 @@ class HISRDD(Detector):
         weights: str | None = "imagenet",
         width: int = 64,
         frozen_stages: int | None = None,
+        backbone_norm: Norm = None,
         **kwargs: Any,
     ) -> None:
-        if frozen_stages is None:
-            frozen_stages = 2 if weights else 0
-        features, origin = starting_backbone(backbone, weights, frozen_stages)
-        per_cell = len(ANCHORS.shapes)
+        record, per_cell = Record.of(classes), len(ANCHORS.shapes)
         # No norms: they cost time, and would tie results to the batch and the tile's size.
         super().__init__(
-            classes,
-            features,
+            record,
+            start_from(backbone, weights, frozen_stages, backbone_norm),
             HISPyramid(width, levels=3, norm=None, name="pyramid"),
             LightHead(per_cell * len(classes), per_cell * 5, width, None, 1, name="head"),
             ANCHORS,
             DecoupledLoss(ANCHORS),
-            {"backbone": backbone, "width": width, "frozen_stages": frozen_stages},
-            origin,
+            {"width": width},
             **kwargs,
         )

@@ -3,7 +3,6 @@
 import json
 import zipfile
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -64,9 +63,8 @@ def _load_file(path: Path) -> Detector:
 
 
 def _with_classes(source: Detector, classes: Sequence[str]) -> Detector:
-    record = replace(source.record, classes=classes)  # type: ignore[arg-type]
     config = source.get_config()
-    config["record"]["classes"] = record.classes
+    config["record"]["classes"] = classes
     model = type(source).from_config(config)
     shared = [name for name in model.classes if name in source.classes]
     new, old = ([m.classes.index(name) for name in shared] for m in (model, source))

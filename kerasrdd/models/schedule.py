@@ -1,13 +1,16 @@
-"""The learning-rate schedule of the default optimiser."""
+"""Learning-rate schedules: the default optimiser's, and the papers'."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
+from keras import ops
 
+from kerasrdd.layers.base import Tensor
 from kerasrdd.models.optimizer import ConvMuon
 
 WARM_UP, FINAL_SHARE = 0.03, 0.01
+FIRST_SHARE = 1 / 50
 UNKNOWN_EPOCH_STEPS = 300  # what a source of unknown length counts as, during its first pass
 
 
@@ -53,3 +56,22 @@ class Schedule(keras.callbacks.Callback):
     def _set(self, share: float) -> None:
         if optimizer := default_optimizer_of(self.model):
             optimizer.scheduled.assign(share)
+
+
+@keras.saving.register_keras_serializable("kerasrdd")
+class StepSchedule(keras.optimizers.schedules.LearningRateSchedule):
+    """The papers' schedule: a warm-up from a fiftieth, then drops, each as [step, new rate]."""
+
+    def __init__(self, rate: float, warm_up_steps: int, drops: Sequence[Sequence[float]]) -> None:
+        self.rate, self.warm_up_steps, self.drops = rate, warm_up_steps, sorted(map(list, drops))
+
+    def __call__(self, step: Tensor) -> Tensor:
+        step = ops.cast(step, "float32")
+        warmth = ops.minimum(step / self.warm_up_steps, 1.0) if self.warm_up_steps else 1.0
+        rate = self.rate * (FIRST_SHARE + (1 - FIRST_SHARE) * warmth)
+        for start, lower in self.drops:
+            rate = ops.where(step >= start, lower, rate)
+        return rate
+
+    def get_config(self) -> dict[str, Any]:
+        return {"rate": self.rate, "warm_up_steps": self.warm_up_steps, "drops": self.drops}

@@ -1,20 +1,66 @@
 """A new detector's backbone, and a plain statement of where its weights came from."""
 
 import logging
+from typing import Any, NamedTuple
 
 import keras
 
+from kerasrdd.errors import InputError
 from kerasrdd.layers import build_backbone
+from kerasrdd.layers.backbones import MOBILENET
+from kerasrdd.layers.conv import Norm
+
+PROBE_SIDE, STRIDES = 128, (8, 16, 32)
 
 
-def starting_backbone(
-    backbone: str | keras.Model, weights: str | None, frozen_stages: int
-) -> tuple[keras.Model, str]:
+class Start(NamedTuple):
+    backbone: keras.Model
+    arguments: dict[str, Any]  # what rebuilds it, with the defaults settled
+    origin: str
+
+
+def start_from(
+    backbone: str | keras.Model,
+    weights: str | None,
+    frozen_stages: int | None,
+    norm: Norm = None,
+    standardize: bool = True,
+) -> Start:
+    """Builds a named backbone, or takes the user's own.
+
+    From ImageNet weights, norms and the stages finer than stride 8 are frozen by default. That
+    is quicker, and holds up at any batch size.
+    """
     if not isinstance(backbone, str):
-        return backbone, "the given backbone, with a random pyramid and head"
-    model = build_backbone(backbone, weights, frozen_stages)
+        origin = "the given backbone, with a random pyramid and head"
+        return Start(_pyramid_outputs(backbone), {"backbone": backbone}, origin)
+    if frozen_stages is None:
+        frozen_stages = (2 if backbone == MOBILENET else 1) if weights else 0
+    norm = norm or ("frozen" if weights else "batch")
+    model = build_backbone(backbone, weights, frozen_stages, norm, standardize)
+    arguments = {"backbone": backbone, "frozen_stages": frozen_stages, "backbone_norm": norm}
     if weights is None:
-        return model, "random weights"
+        return Start(model, arguments, "random weights")
     origin = f"ImageNet weights for {backbone}, with a random pyramid and head"
     logging.getLogger("kerasrdd").warning("Initialised from %s: it needs training.", origin)
-    return model, origin
+    return Start(model, arguments, origin)
+
+
+def _pyramid_outputs(backbone: keras.Model) -> keras.Model:
+    """Returns `backbone`, if need be cut down to a list of its maps at strides 8, 16 and 32."""
+    try:
+        outputs = backbone.compute_output_spec(keras.KerasTensor((1, PROBE_SIDE, PROBE_SIDE, 3)))
+        backbone(keras.KerasTensor((None, PROBE_SIDE, PROBE_SIDE, 3)))
+    except ValueError as error:
+        raise InputError("the backbone must take images of any size: (None, None, 3)") from error
+    maps = keras.tree.flatten(outputs)
+    place = {PROBE_SIDE / x.shape[1]: i for i, x in enumerate(maps) if len(x.shape) == 4}
+    if not set(STRIDES) <= set(place):
+        found = ", ".join(f"{stride:g}" for stride in sorted(place)) or "none"
+        raise InputError(f"the backbone must return maps at strides 8, 16 and 32; found {found}")
+    chosen = [place[stride] for stride in STRIDES]
+    if isinstance(outputs, list) and chosen == list(range(len(maps))):
+        return backbone
+    images = keras.Input((None, None, 3))
+    maps = keras.tree.flatten(backbone(images))
+    return keras.Model(images, [maps[i] for i in chosen], name="backbone")

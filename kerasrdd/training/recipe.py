@@ -12,25 +12,45 @@ from kerasrdd.errors import InputError
 from kerasrdd.files import read_text
 
 NO_VALIDATION = "none"
-POSITIVE = ("epochs", "minutes", "batch_size", "learning_rate", "scale", "tile_size")
+PAPER_RECIPES = presets.ZOO / "papers"
+LENGTHS = ("epochs", "steps", "minutes")
+POSITIVE = (*LENGTHS, "batch_size", "learning_rate", "scale", "long_side", "tile_size")
+
+
+@dataclass(frozen=True)
+class Sgd:
+    """SGD with momentum 0.9. `weight_decay` is as PyTorch means it; a drop is [step, rate]."""
+
+    weight_decay: float = 0.0
+    warm_up_steps: int = 0
+    drops: list[list[float]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        numbers = [self.weight_decay, self.warm_up_steps, *(n for d in self.drops for n in d)]
+        if min(numbers) < 0 or any(len(drop) != 2 for drop in self.drops):
+            raise InputError("sgd takes no negative number, and each drop as [step, rate]")
 
 
 @dataclass(frozen=True)
 class Recipe:
     """What to train, and how. A setting left at None is chosen from the data."""
 
-    model: str = "hisrdd_nano"
+    model: str | None = None
+    arguments: dict = field(default_factory=dict)  # for an architecture's constructor
     split: str | None = None
     val_split: str | None = None
     epochs: int | None = None
+    steps: int | None = None
     minutes: float | int | None = None
     batch_size: int = 8
     seed: int = 0
     learning_rate: float | int | None = None
+    sgd: Sgd | None = None
     scale: float | int | None = None
+    long_side: int | None = None
     tile_size: int | None = None
     threshold: float | int | None = None
-    augmentation: Augmentation = field(default_factory=Augmentation)
+    augmentation: Augmentation | None = None
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -39,10 +59,11 @@ class Recipe:
                 raise InputError(f"{setting.name} can't be {value!r}")
             if setting.name in POSITIVE and value is not None and not 0 < value < math.inf:
                 raise InputError(f"{setting.name} must be above zero, not {value}")
-        if not 0 <= self.seed < 2**32:
-            raise InputError(f"seed must be from 0 to {2**32 - 1}, not {self.seed}")
-        if self.epochs and self.minutes:
-            raise InputError("give epochs or minutes, not both")
+        if not 0 <= self.seed < 2**31:
+            raise InputError(f"seed must be from 0 to {2**31 - 1}, not {self.seed}")
+        for rivals in (LENGTHS, ("scale", "long_side")):
+            if len(given := [name for name in rivals if getattr(self, name)]) > 1:
+                raise InputError(f"give {given[0]} or {given[1]}, not both")
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any], source: object) -> "Recipe":
@@ -50,15 +71,26 @@ class Recipe:
         try:
             if unknown := sorted(set(settings) - set(known)):
                 raise InputError(f"no setting named {unknown[0]!r}; use {', '.join(known)}")
-            augmentation = Augmentation(**settings.get("augmentation", {}))
-            return cls(**{**settings, "augmentation": augmentation})
+            tables: dict[str, Any] = {
+                name: kind(**settings[name])
+                for name, kind in (("augmentation", Augmentation), ("sgd", Sgd))
+                if settings.get(name) is not None
+            }
+            return cls(**settings | tables)
         except (InputError, TypeError) as error:
             raise InputError(f"{source}: {error}") from error
 
 
+def named_recipes() -> dict[str, Path]:
+    own = {path.parent.name: path for path in presets.ZOO.glob(f"*/{presets.RECIPE}")}
+    return dict(sorted((own | {path.stem: path for path in PAPER_RECIPES.glob("*.toml")}).items()))
+
+
 def read_recipe(name: str) -> Recipe:
-    """Reads a preset's recipe, or a TOML file."""
-    path = presets.ZOO / name / presets.RECIPE if name in presets.names() else Path(name)
+    """Reads a preset's or a paper's recipe, by name, or a TOML file."""
+    path = named_recipes().get(name, Path(name))
+    if not path.exists():
+        raise InputError(f"{name}: neither a file nor a recipe ({', '.join(named_recipes())})")
     try:
         return Recipe.from_settings(tomllib.loads(read_text(path)), path)
     except (tomllib.TOMLDecodeError, RecursionError) as error:

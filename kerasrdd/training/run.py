@@ -10,9 +10,10 @@ import keras
 from kerasrdd import models, presets
 from kerasrdd.data.batches import epoch_length
 from kerasrdd.errors import InputError
-from kerasrdd.models import ConvMuon, Detector
+from kerasrdd.models import Detector
 from kerasrdd.models.schedule import Schedule
 from kerasrdd.training.folder import RunFolder
+from kerasrdd.training.optimizers import optimizer_for
 from kerasrdd.training.recipe import Recipe
 from kerasrdd.training.splits import Splits
 from kerasrdd.training.supervisor import Reporter, Supervisor
@@ -30,13 +31,15 @@ def train(
         reporter.say(f"{folder.path} has finished training already")
         return state.best or {}
     keras.utils.set_random_seed(recipe.seed)
-    model = models.load(folder.checkpoint) if state.steps else _new_model(splits, recipe)
+    name = recipe.model or ("hisfcos_nano" if splits.train.upright else "hisrdd_nano")
+    model = models.load(folder.checkpoint) if state.steps else _new_model(splits, recipe, name)
+    record = model.record
+    size = f"a long side of {record.long_side}" if record.long_side else f"scale {record.scale:g}"
     reporter.say(
-        f"Training {recipe.model} on {splits.description}, at scale {model.record.scale:g} "
-        f"in tiles of {model.record.tile_size} px"
+        f"Training {name} on {splits.description}, at {size}, in {record.tile_size} px tiles"
     )
     tiles = splits.train.pipeline(
-        model, recipe.batch_size, recipe.augmentation, recipe.seed + state.steps
+        model, recipe.batch_size, recipe.augmentation or True, recipe.seed + state.steps
     )
     epoch_steps = epoch_length(splits.train.samples, recipe.batch_size)
     total_steps = deadline = None
@@ -44,7 +47,7 @@ def train(
         deadline = started + 60 * recipe.minutes * (1 - state.progress)
     else:
         default_epochs = max(DEFAULT_EPOCHS, math.ceil(LEAST_DEFAULT_STEPS / epoch_steps))
-        total_steps = (recipe.epochs or default_epochs) * epoch_steps
+        total_steps = recipe.steps or (recipe.epochs or default_epochs) * epoch_steps
     supervisor = Supervisor(
         folder,
         state,
@@ -72,14 +75,20 @@ def train(
     return state.best or {}
 
 
-def _new_model(splits: Splits, recipe: Recipe) -> Detector:
+def _new_model(splits: Splits, recipe: Recipe, name: str) -> Detector:
     classes = sorted({*splits.train.classes, *(splits.val.classes if splits.val else ())})
-    if recipe.model in presets.ARCHITECTURES:
-        model: Detector = getattr(models, presets.ARCHITECTURES[recipe.model])(classes)
+    if name in presets.ARCHITECTURES:
+        kind, arguments = presets.ARCHITECTURES[name]
+        try:
+            model: Detector = getattr(models, kind)(classes, **arguments | recipe.arguments)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"can't build {name}: {str(error).splitlines()[0]}") from error
+    elif recipe.arguments:
+        raise InputError(f"{name} is built already, so the recipe can't give it arguments")
     else:
-        model = models.load(recipe.model, classes=classes)
-    model.adapt(splits.train, recipe.scale)
+        model = models.load(name, classes=classes)
+    model.adapt(splits.train, recipe.scale, recipe.long_side)
     chosen: dict[str, Any] = {"tile_size": recipe.tile_size, "threshold": recipe.threshold}
     model.record = replace(model.record, **{k: v for k, v in chosen.items() if v is not None})
-    model.compile(ConvMuon(recipe.learning_rate) if recipe.learning_rate else "auto")
+    model.compile(optimizer_for(recipe))
     return model

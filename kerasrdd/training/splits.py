@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from kerasrdd.data import Dataset
-from kerasrdd.data.layout import Layout
+from kerasrdd.data.layouts import find_layout
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
 from kerasrdd.training.recipe import NO_VALIDATION, Recipe
@@ -19,7 +19,7 @@ class Splits(NamedTuple):
 
 def choose_splits(data: PathLike, recipe: Recipe) -> Splits:
     """Opens the recipe's splits. With no validation split of its own, a tenth is held out."""
-    layout = Layout(data)
+    layout = find_layout(data)
     name = recipe.split or layout.first_split(TRAINING_NAMES)
     if name is None and layout.splits:
         raise InputError(f"{data}: name the split to train on: {', '.join(layout.splits)}")

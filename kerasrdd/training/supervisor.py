@@ -9,14 +9,14 @@ import keras
 
 from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
-from kerasrdd.evaluation.scoring import score_model
+from kerasrdd.evaluation.scoring import matched, results_of
 from kerasrdd.evaluation.voc import FIGURES
 from kerasrdd.training.folder import RunFolder, RunState
 
 # A pause validates and saves. Pauses are spaced so as to take a small share of the run.
 TRAINING_PER_PAUSE, LEAST_SECONDS_BETWEEN = 25, 60.0
 FIRST_PAUSE_SECONDS, SECONDS_PER_IMAGE = 6.0, 0.05  # a guess, until a pause has been timed
-EXIT_SECONDS = 3.0
+EXIT_SECONDS = 4.0
 THRESHOLD_RANGE = (0.05, 0.7)
 
 
@@ -85,7 +85,7 @@ class Supervisor(keras.callbacks.Callback):
         elif self.deadline is not None:
             # The clock starts after the first step, which compiles the model.
             spent = now - (self.last_step or now)
-            left = self.deadline - 1.5 * self.pause_seconds - EXIT_SECONDS - now
+            left = self.deadline - 2 * self.pause_seconds - EXIT_SECONDS - now
             share = spent / (spent + left) if left > 0 else 1.0
             state.progress = 1 - (1 - state.progress) * (1 - share)
         self.last_step = now
@@ -94,7 +94,7 @@ class Supervisor(keras.callbacks.Callback):
         row = {"epoch": round(epoch, 2), "loss": sum(self.losses) / len(self.losses)}
         self.losses = []
         if self.val is not None:
-            scorer = score_model(self.model, self.val)
+            scorer = matched(results_of(self.model, self.val), self.val)
             row |= {f"val_{key}": scorer.result()[key] for key in FIGURES}
             if self.choose_threshold and (threshold := scorer.best_threshold()):
                 threshold = min(max(round(threshold, 2), THRESHOLD_RANGE[0]), THRESHOLD_RANGE[1])

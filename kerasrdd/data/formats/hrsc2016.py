@@ -11,8 +11,9 @@ ROOT = "HRSC_Image"
 BOX_TAGS = ("mbox_cx", "mbox_cy", "mbox_w", "mbox_h", "mbox_ang")  # our convention already
 
 
-def recognises(path: Path) -> bool:
-    return xml.parse(path).tag == ROOT
+def recognises(path: Path) -> bool | None:
+    tag = xml.parse(path).tag
+    return tag == ROOT if tag else None
 
 
 def read(path: Path) -> list[LabelledObject]:

@@ -1,6 +1,6 @@
 """What the XML formats share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -30,3 +30,19 @@ def numbers(element: ElementTree.Element, tags: Iterable[str], where: str) -> li
 def is_difficult(element: ElementTree.Element, where: str) -> bool:
     text = (element.findtext("difficult") or "").strip()
     return parse_number(text or "0", f"{where}, <difficult>") != 0
+
+
+def has_objects_with(path: Path, box_tag: str) -> bool | None:
+    """Whether a VOC-style file's first object has this kind of box; None if it has no object."""
+    first = parse(path).find("object")
+    return None if first is None else first.find(box_tag) is not None
+
+
+def objects_with(path: Path, box_tag: str) -> Iterator[tuple[str, str, ElementTree.Element, bool]]:
+    """Yields each VOC-style object's place for errors, name, box element and difficult flag."""
+    for number, element in enumerate(parse(path, "annotation").findall("object"), start=1):
+        where = f"{path}: object {number}"
+        name, box = (element.findtext("name") or "").strip(), element.find(box_tag)
+        if not name or box is None:
+            raise InputError(f"{where}: needs a <name> and a <{box_tag}>")
+        yield where, name, box, is_difficult(element, where)

@@ -1,0 +1,21 @@
+"""The optimiser that a recipe asks for."""
+
+import keras
+
+from kerasrdd.models import ConvMuon
+from kerasrdd.models.schedule import StepSchedule
+from kerasrdd.training.recipe import Recipe
+
+MOMENTUM, SGD_RATE = 0.9, 0.001
+
+
+def optimizer_for(recipe: Recipe) -> keras.Optimizer:
+    if recipe.sgd is None:
+        return ConvMuon(recipe.learning_rate) if recipe.learning_rate else ConvMuon()
+    sgd = recipe.sgd
+    return keras.optimizers.SGD(
+        StepSchedule(recipe.learning_rate or SGD_RATE, sgd.warm_up_steps, sgd.drops),
+        MOMENTUM,
+        # PyTorch's decay passes through the momentum, which multiplies it; Keras's does not.
+        weight_decay=sgd.weight_decay / (1 - MOMENTUM),
+    )
