@@ -113,6 +113,22 @@ def test_boxes_come_back_in_the_sources_pixels(trained, shapes):
     assert iou(sample.boxes * [3, 3, 3, 3, 1], found.boxes).max(axis=1).min() > 0.6
 
 
+def test_several_scales_are_merged(trained, shapes):
+    model, image = trained[0], shapes[1][0].read()
+    once, merged = model.detect(image), model.detect(image, scale=[0.9, 1.0, 1.1])
+    assert len(merged) == 2 and (merged.scores >= once.scores).all()
+    large = image.repeat(4, axis=0).repeat(4, axis=1)
+    found = model.detect(large, scale=[0.25, 1.0])
+    assert iou(once.boxes * [4, 4, 4, 4, 1], found.boxes).max(axis=1).min() > 0.99
+
+
+def test_a_long_side_scales_each_image_by_its_own_factor(trained, shapes):
+    model, image = kerasrdd.load(trained[2]), shapes[1][0].read()
+    model.record = replace(model.record, long_side=128)
+    small, large = model.detect([image, image.repeat(2, axis=0).repeat(2, axis=1)])
+    np.testing.assert_allclose(large.boxes, small.boxes * [2, 2, 2, 2, 1])
+
+
 def test_a_crowded_scene_of_several_windows_is_counted_exactly(trained, shapes):
     model, image = trained[0], shapes[1][0].read()
     assert len(model.detect(np.tile(image, (25, 32, 1)))) == 1600

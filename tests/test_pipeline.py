@@ -5,6 +5,8 @@ import pytest
 from helpers import paint, write_dataset
 
 from kerasrdd import Augmentation, InputError, open_dataset
+from kerasrdd.boxes import to_xyxy
+from kerasrdd.boxes.codings import Locations
 from kerasrdd.data.adapt import adapted
 from kerasrdd.data.augment import IGNORED, crop_labels
 from kerasrdd.models.hisrdd import ANCHORS
@@ -46,6 +48,20 @@ def test_cut_objects_keep_their_angle_or_are_ignored():
     assert labels.tolist() == [4, IGNORED]
     np.testing.assert_array_equal(kept[0], boxes[0])
     assert kept[1, 4] == 0.3 and kept[1, 0] > 0 and kept[1, 2] < 30
+
+
+def test_tiles_for_an_upright_model_are_not_turned_and_have_boxes_cut_at_the_edge(tmp_path):
+    boxes = PAINTED * [1, 1, 1, 1, 0]
+    scenes = {str(i): (paint(boxes, 251, 333) | 40, boxes) for i in range(16)}
+    model = model_like(long_side=320, tile_size=160)
+    model.anchors = Locations((32,))
+    pipeline = open_dataset(write_dataset(tmp_path, scenes)).pipeline(model, 16, True)
+    ((images, targets),) = pipeline.as_numpy_iterator()
+    assert not targets["boxes"][..., 4].any()
+    for image, found, labels in zip(images, targets["boxes"], targets["labels"], strict=True):
+        assert image.all()  # the view stays inside the picture
+        assert np.mean((image > 127) != (paint(found[labels != -1], 160, 160) > 0)) < 0.02
+        assert np.abs(to_xyxy(found) - 80).max() <= 80.001
 
 
 def test_epochs_are_finite_fresh_and_seeded(painted):

@@ -68,6 +68,8 @@ def train(
             verbose=0,
         )
     except Exception as error:
+        if not folder.checkpoint.exists():
+            folder.settings.unlink()  # nothing was learned, so the folder is free for another try
         # tf.data wraps what our readers raise in a page of its own.
         if cause := re.search(r"InputError: (.*)", str(error)):
             raise InputError(cause[1]) from error
