@@ -35,9 +35,9 @@ def main():
         return tape.gradient(total, outputs)
 
     time = median_seconds(step, targets, outputs, repeats=3)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     overlap, owner = (part.numpy() for part in loss.match(*targets.values(), SIDE, SIDE))
     fewest = min(len(np.unique(o[v > 0.5])) for v, o in zip(overlap, owner, strict=True))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(
         f"{time:.1f} s, peak {peak:.2f} GB for the process, {fewest} of {OBJECTS} objects matched"
     )

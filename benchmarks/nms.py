@@ -1,6 +1,5 @@
 """Times `kerasrdd.boxes.nms` beside OpenCV's, and checks it against greedy NMS with Shapely."""
 
-
 import cv2
 import numpy as np
 import shapely

@@ -170,6 +170,12 @@ def test_users_own_data_optimiser_and_frozen_layers(tmp_path):
     np.testing.assert_array_equal(loaded.optimizer.variables[-1], model.optimizer.variables[-1])
 
 
+def test_labels_past_the_last_class_are_refused():
+    model, (image, boxes, _) = tiny_model(), shapes_scene(0)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="labels must be from 0 to 1"):
+        model.evaluate(image[None], {"boxes": boxes[None], "labels": np.array([[1, 2]])}, verbose=0)
+
+
 def test_mixed_precision_stays_finite(shapes):
     keras.mixed_precision.set_global_policy("mixed_bfloat16")
     try:

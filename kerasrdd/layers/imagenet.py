@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import safetensors.numpy
 
+from kerasrdd.errors import InputError
 from kerasrdd.layers.base import Tensor
 from kerasrdd.layers.conv import NORM_EPSILON, ConvUnit
 
@@ -19,7 +20,14 @@ def fetch_weights(repository: str) -> StateDict:
     """Downloads a timm model once. This is the package's only use of the network."""
     from huggingface_hub import hf_hub_download
 
-    return safetensors.numpy.load_file(hf_hub_download(repository, "model.safetensors"))
+    try:
+        path = hf_hub_download(repository, "model.safetensors")
+    except OSError as error:
+        raise InputError(
+            f"can't download {repository} from huggingface.co ({type(error).__name__}); "
+            "without the network, fine-tune a preset or pass weights=None"
+        ) from error
+    return safetensors.numpy.load_file(path)
 
 
 def normalize_like_imagenet(images: Tensor) -> Tensor:

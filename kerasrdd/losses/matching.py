@@ -40,15 +40,22 @@ def square_steps(side: int) -> tuple[np.ndarray, np.ndarray]:
     return x - side // 2, y - side // 2
 
 
+def steps_from(
+    point: Tensor, steps: Tensor, stride: int, cells: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Along one axis: the cells `steps` from a point's, their centres, and whether they exist."""
+    cell = ops.clip(ops.cast(point / stride, "int32"), 0, cells - 1) + steps
+    exists = (cell >= 0) & (cell < cells)
+    return ops.where(exists, cell, 0), (ops.cast(cell, "float32") + 0.5) * stride, exists
+
+
 def cells_around(
     cx: Tensor, cy: Tensor, step_x: Tensor, step_y: Tensor, stride: int, rows: Tensor, cols: Tensor
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Returns x, y, number and whether it exists, for each cell so many steps from a point's."""
-    col = ops.clip(ops.cast(cx / stride, "int32"), 0, cols - 1) + step_x
-    row = ops.clip(ops.cast(cy / stride, "int32"), 0, rows - 1) + step_y
-    inside = (col >= 0) & (col < cols) & (row >= 0) & (row < rows)
-    x, y = ((ops.cast(cell, "float32") + 0.5) * stride for cell in (col, row))
-    return x, y, ops.where(inside, row * cols + col, 0), inside
+    col, x, in_row = steps_from(cx, step_x, stride, cols)
+    row, y, in_column = steps_from(cy, step_y, stride, rows)
+    return x, y, row * cols + col, in_row & in_column
 
 
 def as_slots(numbers: Tensor, per_image: Tensor) -> Tensor:

@@ -12,9 +12,9 @@ from kerasrdd.layers.base import Tensor
 from kerasrdd.losses.matching import (
     as_slots,
     best_claims,
-    cells_around,
     decoupled_candidates,
     learnable,
+    steps_from,
 )
 from kerasrdd.losses.terms import cross_entropy, focal_loss, gaussian_loss, smooth_l1
 
@@ -70,18 +70,25 @@ class RDDLoss:
         `boxes` (B, G, 5) are in RDD's form. An IoU under 0.4 may be reported as less.
         """
         cx, cy, w, h, _ = (v[..., None] for v in columns(boxes))
-        present = labels[..., None] != -1
-        step_x, step_y, shape = self._neighbourhood()
+        w = ops.where(labels[..., None] == -1, 0.0, w)  # padding overlaps nothing
         shapes, per_cell = np.array(self.anchors.shapes, "float32"), len(self.anchors.shapes)
+        # Overlap is a length along x times one along y. Working those out first, and pairing
+        # them afterwards, keeps all but a few tensors small.
+        steps_x, steps_y, shape = self._neighbourhood()
+        (step_x, shape_x), pick_x = np.unique([steps_x, shape], axis=1, return_inverse=True)
+        (step_y, shape_y), pick_y = np.unique([steps_y, shape], axis=1, return_inverse=True)
         matches = []
         for stride, rows, cols, _ in self.anchors.levels(height, width):
-            x, y, cell, inside = cells_around(cx, cy, step_x, step_y, stride, rows, cols)
-            anchor_w, anchor_h = shapes[shape].T * stride
-            shared = _shared_length(x - cx, w, anchor_w) * _shared_length(y - cy, h, anchor_h)
-            overlap = ops.where(
-                inside & present, shared / (w * h + anchor_w * anchor_h - shared), 0
-            )
-            matches.append(best_claims(cell * per_cell + shape, overlap, rows * cols * per_cell))
+            across, col = _along_axis(cx, w, step_x, shapes[shape_x, 0], stride, cols)
+            down, row = _along_axis(cy, h, step_y, shapes[shape_y, 1], stride, rows)
+            shared = ops.take(across, pick_x, axis=2) * ops.take(down, pick_y, axis=2)
+            overlap = shared / (w * h + shapes[shape].prod(axis=1) * stride**2 - shared)
+            numbers = ops.take(col * per_cell + shape_x, pick_x, axis=2)
+            numbers += ops.take(row * cols * per_cell, pick_y, axis=2)
+            matches.append(best_claims(numbers, overlap, rows * cols * per_cell))
+            # This changes no value. It makes each level wait for the last, or a graph would hold
+            # every level's working memory at once.
+            cx, cy = (ops.where(ops.min(matches[-1][1]) >= 0, v, 0.0) for v in (cx, cy))
         overlap, owner = (ops.concatenate(levels, axis=1) for levels in zip(*matches, strict=True))
         if self.force_best:
             best, _ = decoupled_candidates(boxes, self.anchors, height, width, 1)
@@ -101,6 +108,11 @@ class RDDLoss:
         return np.array(near, "int32").T
 
 
-def _shared_length(shift: Tensor, side: Tensor, other_side: Tensor) -> Tensor:
-    partly = (side + other_side) / 2 - ops.abs(shift)
-    return ops.relu(ops.minimum(partly, ops.minimum(side, other_side)))
+def _along_axis(
+    centre: Tensor, side: Tensor, steps: Tensor, anchor_sides: Tensor, stride: int, cells: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Returns the length that a box shares with each anchor `steps` cells away, and that cell."""
+    cell, position, exists = steps_from(centre, steps, stride, cells)
+    partly = (side + anchor_sides * stride) / 2 - ops.abs(position - centre)
+    length = ops.relu(ops.minimum(partly, ops.minimum(side, anchor_sides * stride)))
+    return ops.where(exists, length, 0.0), cell

@@ -145,7 +145,7 @@ class Detector(keras.Model):
     ) -> Tensor:
         if sample_weight is not None:
             raise InputError("a detector does not take sample weights")
-        targets = loss_targets(standard_targets(y, self.bounding_box_format))
+        targets = loss_targets(standard_targets(y, self.bounding_box_format), len(self.classes))
         terms = self.detection_loss(targets, y_pred, *self.padded_size(x))
         return sum([*terms.values(), *(ops.cast(loss, "float32") for loss in self.losses)])
 

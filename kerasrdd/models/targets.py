@@ -36,9 +36,14 @@ def standard_targets(targets: Any, box_format: str | None) -> dict[str, Tensor]:
     return {"boxes": boxes, "labels": labels, **extras}
 
 
-def loss_targets(targets: dict[str, Tensor]) -> dict[str, Tensor]:
+def loss_targets(targets: dict[str, Tensor], classes: int) -> dict[str, Tensor]:
     """Returns standard targets with difficult objects ignored, and one slot at least."""
     labels = targets["labels"]
+    if keras.backend.backend() == "tensorflow":  # core Keras has no way to check inside a graph
+        import tensorflow as tf
+
+        message = f"labels must be from 0 to {classes - 1}, and -1 for padding"
+        tf.debugging.assert_less(labels, classes, message)
     if "difficult" in targets:
         labels = ops.where(ops.cast(targets["difficult"], "bool") & (labels >= 0), IGNORED, labels)
     return {
