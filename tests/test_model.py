@@ -1,8 +1,10 @@
 import json
 import zipfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
+import h5py
 import keras
 import numpy as np
 import pytest
@@ -194,6 +196,27 @@ def test_a_model_saved_in_format_1_still_opens():
     outputs = model(shapes_scene(0)[0][None, 32:64, 16:48])
     np.testing.assert_allclose(outputs["offsets"][0], expected["offsets"], atol=1e-4)
     assert model.classes == ["bar", "square"] and int(model.optimizer.iterations) == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "backbone"),
+    [
+        ("HISRDD", "mobilenet_v3_large"),
+        ("RDD", "resnet18"),
+        ("HISFCOS", "resnet18"),
+        ("FCOS", "resnet18"),
+    ],
+)
+def test_weights_keep_their_places_in_format_1(kind, backbone, tmp_path):
+    """Fails when a renamed or reordered attribute would break users' saved models."""
+    getattr(kerasrdd, kind)(["a"], backbone, None, width=32).save_weights(tmp_path / "a.weights.h5")
+    places = []
+    with h5py.File(tmp_path / "a.weights.h5") as file:
+        file.visititems(
+            lambda name, x: places.extend([(name, x.shape)] if hasattr(x, "shape") else [])
+        )
+    expected = json.loads((SAVED / "format1.json").read_text())["layouts"]
+    assert zlib.crc32(repr(sorted(places)).encode()) == expected[kind]
 
 
 def test_what_is_not_a_trained_detector_is_refused(tmp_path):

@@ -262,7 +262,7 @@ class Detector(keras.Model):
             "name": self.name,
             "record": asdict(self.record),
             "initialised_from": self.initialised_from,
-            "frozen": [name for name, w in self.named_weights().items() if not w.trainable],
+            "frozen": [index for index, weight in enumerate(self.weights) if not weight.trainable],
             "arguments": keras.saving.serialize_keras_object(dict(self.arguments)),
         }
 
@@ -276,8 +276,8 @@ class Detector(keras.Model):
         )
         model.record, model.initialised_from = record, config["initialised_from"]
         if "frozen" in config:
-            for name, weight in model.named_weights().items():
-                weight.trainable = name not in config["frozen"]
+            for index, weight in enumerate(model.weights):
+                weight.trainable = index not in config["frozen"]
         return model
 
     def get_compile_config(self) -> dict[str, Any]:

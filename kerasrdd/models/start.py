@@ -36,7 +36,7 @@ def start_from(
         return Start(_pyramid_outputs(backbone), {"backbone": backbone}, origin)
     if frozen_stages is None:
         frozen_stages = (2 if backbone == MOBILENET else 1) if weights else 0
-    norm = norm or ("frozen" if weights else "batch")
+    norm = norm or ("frozen" if weights or backbone == MOBILENET else "batch")
     model = build_backbone(backbone, weights, frozen_stages, norm, standardize)
     arguments = {"backbone": backbone, "frozen_stages": frozen_stages, "backbone_norm": norm}
     if weights is None:
