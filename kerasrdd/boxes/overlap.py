@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from kerasrdd.boxes.convert import Array, as_boxes, columns, corner_offsets, rotate, to_xyxy
 from kerasrdd.boxes.neighbours import touching_pairs
 
-PAIRS_PER_CHUNK = 4096  # keeps NumPy's temporaries in the CPU's cache
+PAIRS_PER_CHUNK = 2048  # keeps NumPy's temporaries in the CPU's cache
 
 
 def iou(a: ArrayLike, b: ArrayLike) -> np.ndarray:
@@ -35,7 +35,7 @@ def indexed_iou(a: np.ndarray, rows: np.ndarray, b: np.ndarray, cols: np.ndarray
     result = np.empty(len(rows))
     for start in range(0, len(rows), PAIRS_PER_CHUNK):
         chunk = slice(start, start + PAIRS_PER_CHUNK)
-        result[chunk] = overlap(a[rows[chunk]], b[cols[chunk]])
+        result[chunk] = overlap(a.take(rows[chunk], axis=0), b.take(cols[chunk], axis=0))
     return result
 
 

@@ -29,8 +29,10 @@ def nms(
         raise ValueError(f"scores[{np.isnan(scores).argmax()}] is not a number")
     if not 0 <= threshold <= 1:
         raise ValueError(f"threshold must be from 0 to 1, not {threshold}")
-    order = np.argsort(-scores, kind="stable")
-    ranked = _RankedBoxes(boxes[order], threshold)
+    order = np.argsort(-scores)
+    if (np.diff(scores[order]) == 0).any():  # only ties need the far slower stable sort
+        order = np.argsort(-scores, kind="stable")
+    ranked = _RankedBoxes(boxes.take(order, axis=0), threshold)
     labels = labels[order]
     by_label = np.argsort(labels, kind="stable")
     groups = np.split(by_label, np.unique(labels[by_label], return_index=True)[1][1:])
@@ -44,6 +46,11 @@ class _RankedBoxes:
         self.boxes, self.threshold = boxes, threshold
         self.envelopes = to_xyxy(boxes)
         self.areas = boxes[:, 2] * boxes[:, 3]
+        # An IoU above t needs more than t of each box in the strip that their envelopes share.
+        # A box is no denser at its envelope's edge than within, so for t up to a half the strip
+        # is over t of each envelope's width: they still touch with t / 2 cut from every side.
+        margin = (self.envelopes[:, 2:] - self.envelopes[:, :2]) * (0.499 * min(threshold, 0.5))
+        self.cores = self.envelopes + np.concatenate([margin, -margin], axis=1)
 
     def survivors(self, waiting: np.ndarray) -> np.ndarray:
         # Settle a wave of the best boxes among themselves, then let its survivors thin out all
@@ -58,7 +65,7 @@ class _RankedBoxes:
 
     def conflicts(self, better: np.ndarray, worse: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns the positions, in the two lists of ranks, of pairs that overlap too much."""
-        i, j = touching_pairs(self.envelopes[better], self.envelopes[worse])
+        i, j = touching_pairs(*(self.cores.take(ranks, axis=0) for ranks in (better, worse)))
         a, b = better[i], worse[j]
         # The envelopes' overlap bounds the boxes', and rules out most pairs cheaply.
         one, other = self.envelopes.take(a, axis=0).T, self.envelopes.take(b, axis=0).T

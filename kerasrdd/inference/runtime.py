@@ -11,8 +11,9 @@ import numpy as np
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 import openvino as ov
+from openvino import passes
 
-__all__ = ["CompiledNetwork", "machine_fingerprint", "ov"]
+__all__ = ["CompiledNetwork", "machine_fingerprint", "ov", "passes"]
 
 
 @cache

@@ -10,6 +10,7 @@ from kerasrdd.errors import InputError
 from kerasrdd.layers.base import Block, Shape, Tensor
 from kerasrdd.layers.conv import ConvUnit, Norm
 from kerasrdd.layers.heads import LightHead, Towers
+from kerasrdd.layers.upsample import Upsample
 
 FIRST_SCALE, FIRST_DISTANCE = 1.2, 16.0
 PLAIN_HEADS = {"plain2": 2, "plain4": 4}
@@ -24,7 +25,7 @@ class FeaturePyramid(Block):
         self.laterals = [ConvUnit(width, name=f"lateral{i}") for i in range(3)]
         self.smooths = [ConvUnit(width, 3, name=f"smooth{i}") for i in range(3)]
         self.extras = [ConvUnit(width, 3, 2, name=f"extra{i}") for i in range(levels - 3)]
-        self.upsample = keras.layers.UpSampling2D(2, name="upsample")
+        self.upsample = Upsample(name="upsample")
 
     def call(self, features: list[Tensor]) -> list[Tensor]:
         maps = [lateral(x) for lateral, x in zip(self.laterals, features, strict=True)]

@@ -8,6 +8,7 @@ from keras import ops
 from kerasrdd.layers.attention import ChannelAttention
 from kerasrdd.layers.base import Block, Tensor
 from kerasrdd.layers.conv import ConvUnit, Norm
+from kerasrdd.layers.upsample import Upsample
 
 
 @keras.saving.register_keras_serializable("kerasrdd")
@@ -46,7 +47,7 @@ class HISPyramid(Block):
         ]
         self.down = [HISBlock(width, norm, name=f"down{i}") for i in range(3)]
         self.up = [HISBlock(width, norm, name=f"up{i}") for i in range(1, levels)]
-        self.upsample = keras.layers.UpSampling2D(2, name="upsample")
+        self.upsample = Upsample(name="upsample")
         self.pool = keras.layers.MaxPooling2D(2, name="pool")
 
     def call(self, features: list[Tensor]) -> list[Tensor]:

@@ -8,6 +8,7 @@ from keras import ops
 from kerasrdd.layers.base import Block, Tensor
 from kerasrdd.layers.conv import ConvUnit
 from kerasrdd.layers.heads import Towers
+from kerasrdd.layers.upsample import Upsample
 
 
 @keras.saving.register_keras_serializable("kerasrdd")
@@ -22,7 +23,7 @@ class RDDPyramid(Block):
         ]
         self.links = [ConvUnit(width, norm="batch", name=f"link{i}") for i in range(levels)]
         self.fuses = [ConvUnit(width, 3, norm="batch", name=f"fuse{i}") for i in range(levels - 1)]
-        self.upsample = keras.layers.UpSampling2D(2, name="upsample")
+        self.upsample = Upsample(name="upsample")
 
     def call(self, features: list[Tensor]) -> list[Tensor]:
         features = list(features)

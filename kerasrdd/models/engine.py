@@ -1,12 +1,12 @@
 """Chooses what runs a model's network for `detect`, and keeps it in step with the weights."""
 
 import threading
+from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import keras
 import numpy as np
-import xxhash
 
 from kerasrdd.inference.predictor import Network
 
@@ -34,6 +34,7 @@ class Engine:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
+        self.fingerprint: Callable[[], bytes] | None = None
         self.compiled: tuple[bytes, Network] | None = None
 
     def network(self, model: "Detector") -> Network:
@@ -44,7 +45,8 @@ class Engine:
 
         with self.lock:
             # Weights can change in many ways, so they are looked at, not tracked.
-            digest = _digest(model)
+            self.fingerprint = self.fingerprint or _fingerprinter(model)
+            digest = self.fingerprint()
             if self.compiled is None or self.compiled[0] != digest:
                 self.compiled = digest, CompiledNetwork.from_graph(to_openvino(model.forward))
             return self.compiled[1]
@@ -58,8 +60,15 @@ def keras_network(model: "Detector") -> Network:
     return run
 
 
-def _digest(model: Any) -> bytes:
-    digest = xxhash.xxh3_128()
-    for weight in model.weights:
-        digest.update(np.asarray(weight.value.value()).data)
-    return digest.digest()
+def _fingerprinter(model: "Detector") -> Callable[[], bytes]:
+    """Returns a function that hashes every weight in one call, outside Python's lock."""
+    import tensorflow as tf
+
+    variables = [weight.value for weight in model.weights]
+
+    @tf.function(autograph=False)
+    def fingerprint() -> tf.Tensor:
+        return tf.concat([tf.fingerprint(tf.reshape(v, (1, -1))) for v in variables], axis=0)
+
+    compiled = fingerprint.get_concrete_function()
+    return lambda: compiled().numpy().tobytes()
