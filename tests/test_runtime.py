@@ -1,0 +1,31 @@
+import keras
+import numpy as np
+import pytest
+
+from kerasrdd import HISRDD
+from kerasrdd.export.openvino import to_openvino
+from kerasrdd.inference.runtime import ov
+
+
+def backbone_with_dilation(padding):
+    images = keras.Input((None, None, 3))
+    x, maps = keras.layers.Conv2D(4, 4, 4)(keras.layers.Rescaling(1 / 255)(images)), []
+    x = x if padding == "same" else keras.layers.ZeroPadding2D(3)(x)
+    x = keras.layers.Conv2D(4, 3, padding=padding, dilation_rate=3)(x)
+    for _ in range(3):
+        x = keras.layers.Conv2D(4, 2, 2)(x)
+        maps.append(x)
+    return keras.Model(images, maps)
+
+
+@pytest.mark.parametrize(("padding", "most_left"), [("same", 0), ("valid", 1)])
+def test_the_openvino_graph_is_fused_and_exact(padding, most_left):
+    model = HISRDD(["a"], backbone_with_dilation(padding), width=16)
+    graph = to_openvino(model.forward)
+    kinds = [node.get_type_name() for node in graph.get_ops()]
+    assert kinds.count("SpaceToBatch") <= most_left and "Tile" not in kinds
+    compiled = ov.Core().compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    images = np.random.default_rng(0).integers(0, 256, (1, 96, 160, 3), np.uint8)
+    logits, offsets = compiled([images]).to_tuple()
+    np.testing.assert_allclose(logits, model(images)["logits"], atol=1e-4)
+    np.testing.assert_allclose(offsets, model(images)["offsets"], atol=1e-4)
