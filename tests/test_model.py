@@ -132,7 +132,8 @@ def test_a_long_side_scales_each_image_by_its_own_factor(trained, shapes):
 
 
 def test_a_crowded_scene_of_several_windows_is_counted_exactly(trained, shapes):
-    model, image = trained[0], shapes[1][0].read()
+    model, image = kerasrdd.load(trained[2]), shapes[1][0].read()
+    model.record = replace(model.record, threshold=0.6)  # the toy model has faint false boxes
     assert len(model.detect(np.tile(image, (25, 32, 1)))) == 1600
     assert model.predict(np.tile(image, (1, 25, 32, 1)))["num_detections"] == [1600]
 

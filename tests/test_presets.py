@@ -10,6 +10,9 @@ from kerasrdd.inference.predictor import Predictor
 from kerasrdd.models.engine import keras_network
 from kerasrdd.training.recipe import read_recipe
 
+# What reduced precision may cost in AP50. On SSDD, whose card states the gap, one ship is 0.002.
+PRECISION_GAP = {"hisrdd_nano_hrsc2016": 0.003, "hisrdd_nano_ssdd": 0.006}
+
 
 @pytest.mark.parametrize("name", presets.names())
 def test_a_preset_matches_its_recipe_and_card(name):
@@ -29,7 +32,9 @@ def test_a_preset_earns_its_scores_on_openvino_and_on_keras(name, real_data):
         preset["metrics"], abs=0.015
     )
     exact = Predictor(lambda: keras_network(model), model.record, model.anchors)
-    assert kerasrdd.evaluate(exact, dataset)["ap50"] == pytest.approx(scores["ap50"], abs=0.003)
+    assert kerasrdd.evaluate(exact, dataset)["ap50"] == pytest.approx(
+        scores["ap50"], abs=PRECISION_GAP[name]
+    )
 
 
 def test_a_preset_saves_and_loads_whole(tmp_path):
