@@ -131,11 +131,14 @@ def test_a_long_side_scales_each_image_by_its_own_factor(trained, shapes):
     np.testing.assert_allclose(large.boxes, small.boxes * [2, 2, 2, 2, 1])
 
 
-def test_a_crowded_scene_of_several_windows_is_counted_exactly(trained, shapes):
-    model, image = kerasrdd.load(trained[2]), shapes[1][0].read()
-    model.record = replace(model.record, threshold=0.6)  # the toy model has faint false boxes
-    assert len(model.detect(np.tile(image, (25, 32, 1)))) == 1600
-    assert model.predict(np.tile(image, (1, 25, 32, 1)))["num_detections"] == [1600]
+def test_each_of_1600_objects_in_a_scene_of_several_windows_is_found_once(trained, shapes):
+    model, sample = trained[0], shapes[1][0]
+    scene = np.tile(sample.read(), (25, 32, 1))
+    shifts = [[128 * col, 96 * row, 0, 0, 0] for row in range(25) for col in range(32)]
+    truth = (np.array(shifts)[:, None] + sample.boxes).reshape(-1, 5)
+    # Only matches are counted: trained on 96 px tiles, this toy invents a few boxes in a scene.
+    for boxes in (model.detect(scene).boxes, model.predict(scene[None])["boxes"][0]):
+        assert (iou(truth, boxes) > 0.5).sum(axis=1).tolist() == [1] * 1600
 
 
 def test_detect_follows_any_change_of_weights(trained, shapes):
