@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kerasrdd.boxes import Detections
-    from kerasrdd.data import Augmentation, open_dataset
+    from kerasrdd.boxes.outputs import save_detections
+    from kerasrdd.data import Augmentation, make_dataset, open_dataset
     from kerasrdd.errors import InputError
-    from kerasrdd.evaluation import evaluate
+    from kerasrdd.evaluation import evaluate, read_detections
     from kerasrdd.models import FCOS, HISFCOS, HISRDD, RDD, load
+    from kerasrdd.training import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,7 +27,11 @@ __all__ = [
     "InputError",
     "evaluate",
     "load",
+    "make_dataset",
     "open_dataset",
+    "read_detections",
+    "save_detections",
+    "train",
 ]
 
 _HOMES = {
@@ -38,16 +44,20 @@ _HOMES = {
     "InputError": "errors",
     "evaluate": "evaluation",
     "load": "models",
+    "make_dataset": "data",
     "open_dataset": "data",
+    "read_detections": "evaluation",
+    "save_detections": "boxes.outputs",
+    "train": "training",
 }
-_MODULES = (*_HOMES.values(), "layers", "losses", "presets", "training")
+_MODULES = (*(home.split(".")[0] for home in _HOMES.values()), "layers", "losses", "presets")
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return importlib.import_module(f"{__name__}.{name}")
     if name in _HOMES:
-        return getattr(__getattr__(_HOMES[name]), name)
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -13,10 +13,12 @@ ZOO = _PACKAGE / "zoo" if (_PACKAGE / "zoo").is_dir() else _PACKAGE.parent / "zo
 DESCRIPTION, WEIGHTS, RECIPE = "preset.json", "weights.safetensors", "recipe.toml"
 
 # Names that `kerasrdd train` builds afresh, each a class in `kerasrdd.models` and its arguments.
-_NANO = {"backbone": "mobilenet_v3_large", "width": 64, "levels": 3}
+_NANO = {"width": 64, "levels": 3}
 ARCHITECTURES: dict[str, tuple[str, dict[str, Any]]] = {
     "hisrdd_nano": ("HISRDD", {}),
-    "hisfcos_nano": ("HISFCOS", _NANO | {"norms": False}),
+    "rdd_nano": ("RDD", _NANO | {"backbone": "mobilenet_v4_small", "levels": 4}),
+    # Telling everyday classes apart takes the larger backbone.
+    "hisfcos_nano": ("HISFCOS", _NANO | {"backbone": "mobilenet_v3_large", "norms": False}),
     **{
         f"{model.lower()}_resnet{depth}": (model, {"backbone": f"resnet{depth}"})
         for model in ("RDD", "HISFCOS", "FCOS")

@@ -1,14 +1,18 @@
 """How a model sees its images: the plain record that is saved with it."""
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from kerasrdd.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Scale = float | Sequence[float] | None  # what overrides a record's scale: one factor, or several
+Bands = Sequence[int] | None
+Stretch = tuple[float, float] | None
+LARGEST_GROUND_FACTOR = 8
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,11 @@ class Record:
         tile_size: The side of a training tile, after scaling: about the largest object learned.
         threshold: The lowest score that `detect` and `predict` report by default.
         nms_threshold: The IoU above which the worse of two boxes of a class is dropped.
+        metres_per_pixel: The ground resolution that `scale` is for, where it is known. A
+            georeferenced image of another resolution is resized to match.
+        bands: The bands to take as red, green and blue, or one as grey, counted from one.
+        stretch: The values of 16-bit or float pixels that become 0 and 255. Without it, each
+            scene is stretched by its own values.
     """
 
     classes: tuple[str, ...]
@@ -31,6 +40,9 @@ class Record:
     tile_size: int = 320
     threshold: float = 0.3
     nms_threshold: float = 0.3
+    metres_per_pixel: float | None = None
+    bands: Bands = None
+    stretch: Stretch = None
 
     def __post_init__(self) -> None:
         names = () if isinstance(self.classes, str | int) else tuple(self.classes)
@@ -44,14 +56,38 @@ class Record:
         for name in ("threshold", "nms_threshold"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}")
+        if self.metres_per_pixel is not None and not 0 < self.metres_per_pixel < math.inf:
+            raise InputError(f"metres_per_pixel must be above zero, not {self.metres_per_pixel}")
+        if self.bands is not None:
+            object.__setattr__(self, "bands", tuple(map(operator.index, self.bands)))
+            if len(self.bands) not in (1, 3) or min(self.bands) < 1:
+                raise InputError(f"bands must be one or three numbers from 1 up, not {self.bands}")
+        if self.stretch is not None:
+            object.__setattr__(self, "stretch", tuple(map(float, self.stretch)))
+            if len(self.stretch) != 2 or not 0 < self.stretch[1] - self.stretch[0] < math.inf:
+                raise InputError(f"stretch must be a low and a high value, not {self.stretch}")
 
     @classmethod
     def of(cls, classes: Iterable[str], **settings: Any) -> "Record":
         return cls(classes, **settings)  # type: ignore[arg-type]
 
-    def scale_for(self, shape: Sequence[int]) -> float:
+    def at_scale(self, scale: float) -> "Record":
+        """Returns a record that resizes every image by this one factor."""
+        return replace(self, scale=scale, long_side=None, metres_per_pixel=None)
+
+    def scale_for(self, shape: Sequence[int], metres_per_pixel: float | None = None) -> float:
         """Returns the factor that an image of this height and width is resized by."""
-        return self.long_side / max(shape[:2]) if self.long_side else self.scale
+        if self.long_side:
+            return self.long_side / max(shape[:2])
+        if not (metres_per_pixel and self.metres_per_pixel):
+            return self.scale
+        factor = metres_per_pixel / self.metres_per_pixel
+        if factor > LARGEST_GROUND_FACTOR:
+            raise InputError(
+                f"its pixels of {metres_per_pixel:.3g} m are too coarse for a model trained at "
+                f"{self.metres_per_pixel:.3g} m; to search it anyway, set the scale"
+            )
+        return self.scale * float(f"{factor:.2g}")  # so that alike scenes share one scale
 
 
 def check_format_version(version: int, source: object) -> None:

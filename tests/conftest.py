@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["MPLBACKEND"] = "Agg"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 

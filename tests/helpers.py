@@ -2,13 +2,29 @@
 
 import json
 import zlib
+from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
 import shapely
+from click.testing import CliRunner
 
+import kerasrdd
 from kerasrdd.boxes import to_corners
+from kerasrdd.cli import main
 from kerasrdd.data.generated import radar_scene
+
+SMALL_MODELS = {
+    "HISRDD": {},
+    "RDD": {"levels": 3, "aspects": (1, 3)},
+    "HISFCOS": {"levels": 3},
+    "FCOS": {"levels": 3, "head": "plain2"},
+}
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, [str(a) for a in arguments], catch_exceptions=False)
 
 
 def random_boxes(random, count, spread=100, sides=(2, 60)):
@@ -69,6 +85,46 @@ def tiny_backbone():
         x = ConvUnit(filters, 3, 2, activation="relu", name=f"conv{index}")(x)
         maps.append(x)
     return keras.Model(images, maps[2:])
+
+
+def shapes_scene(seed, upright=False):
+    """A square and a bar, at any angle."""
+    random = np.random.default_rng(seed)
+    centres = np.array([[32, 48], [94, 48]]) + random.uniform(-6, 6, (2, 2))
+    sides = np.array([[28, 28], [46, 14]]) * random.uniform(0.9, 1.1)
+    boxes = np.column_stack([centres, sides, random.uniform(0, 0 if upright else np.pi, 2)])
+    return paint(boxes, 96, 128), boxes, ["square", "bar"]
+
+
+def tiny_model(kind="HISRDD"):
+    import keras
+
+    keras.utils.set_random_seed(0)
+    model = getattr(kerasrdd, kind)(
+        ["bar", "square"], tiny_backbone(), width=32, **SMALL_MODELS[kind]
+    )
+    model.record = replace(model.record, tile_size=96)
+    return model
+
+
+def shapes_dataset(seeds, upright=False):
+    return kerasrdd.make_dataset(*zip(*(shapes_scene(s, upright) for s in seeds), strict=True))
+
+
+@cache
+def _trained_on_shapes(kind):
+    model = tiny_model(kind)
+    upright = model.anchors.upright
+    augment = kerasrdd.Augmentation(0 if upright else 180, zoom=1.1, colour=0, mosaic=False)
+    model.compile()
+    model.fit(shapes_dataset(range(48), upright).pipeline(model, 8, augment).repeat(60), verbose=0)
+    return model, model.record
+
+
+def shapes_model(kind):
+    """Returns a tiny model that has learned `shapes_scene`, in 360 steps. Tests share it."""
+    model, model.record = _trained_on_shapes(kind)
+    return model
 
 
 def write_voc(folder, scenes, splits):

@@ -45,7 +45,9 @@ def test_coco_ids_map_by_name_and_results_round_trip(coco_folder):
     figures = evaluate_results(coco_folder / "in.json", dataset)
     assert figures["per_class"]["cat"]["ap50"] == 1 and figures["coco"]["ap"] == pytest.approx(0.5)
     coco.write_results(
-        coco_folder / "out.json", coco.read_results(coco_folder / "in.json", dataset), dataset
+        coco_folder / "out.json",
+        coco.read_results(entries, coco_folder / "in.json", dataset),
+        dataset,
     )
     assert json.loads((coco_folder / "out.json").read_text()) == entries
     (coco_folder / "in.json").write_text("[]")
@@ -58,7 +60,7 @@ def test_coco_ids_map_by_name_and_results_round_trip(coco_folder):
         ('"image_id": 10', '"image_id": 99', "annotation 1: '99' is missing, or is an unknown id"),
         ("[5, 5, 20, 10]", "[5, 5, 20]", "annotation 1: bbox must be"),
         ("[5, 5, 20, 10]", "[5, 5, NaN, 10]", "annotation 1: expected a number"),
-        ('"images": [', '"images": [7, ', "not laid out as COCO"),
+        ('"images": [', '"images": [7, ', "not laid out as"),
         ("}", "", "not valid JSON"),
     ],
 )

@@ -9,18 +9,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from helpers import run, shapes_dataset
 
 import kerasrdd
-from kerasrdd.cli import main
+from kerasrdd.training import choose_model
 from kerasrdd.training.folder import RunFolder
 
 PRESET = "hisrdd_nano_ssdd"
+REPORT = ("curves.png", "precision_recall.png", "predictions.jpg")
 SAVED = Path(__file__).parent / "saved"
-
-
-def run(*arguments):
-    return CliRunner().invoke(main, [str(a) for a in arguments], catch_exceptions=False)
 
 
 def in_new_process(*arguments):
@@ -119,6 +116,7 @@ def test_fine_tuning_a_preset_and_scoring_it(ships, tmp_path):
     model = json.loads(result.stdout)["model"]
     scores = json.loads(run("evaluate", ships, "--model", model, "--json").stdout)
     assert scores["split"] == "test" and scores["per_class"]["ship"]["ap50"] > 0.9
+    assert all(cv2.imread(str(tmp_path / name)).std() > 10 for name in REPORT)
     assert "holds a run already" in run(*command).stderr
 
 
@@ -152,8 +150,21 @@ def test_an_interrupted_run_resumes_with_its_optimiser(ships, tmp_path, monkeypa
         assert run(*command).exit_code == 1
     assert RunFolder(tmp_path).read_state().steps == 1
     assert "differ" in run(*command, "--resume", "--seed", 5).stderr
+    other = shutil.copytree(ships, tmp_path / "other")
+    (other / "ImageSets/Main/train.txt").write_text("s01\ns02\ns03")
+    assert "other images" in run("train", other, *command[2:], "--resume").stderr
+    with RunFolder(tmp_path).held(None, RunFolder(tmp_path)._read_settings()["data"], resume=True):
+        assert "another run is training" in run(*command, "--resume").stderr
     assert run(*command, "--resume").exit_code == 0
     assert int(kerasrdd.load(tmp_path / "checkpoint.keras").optimizer.iterations) == 6
+
+
+def test_python_trains_as_the_command_does_and_says_what_it_chose(tmp_path, capsys):
+    model = kerasrdd.train(shapes_dataset(range(6), upright=True), tmp_path, steps=2, batch_size=2)
+    assert model.anchors.upright and model.classes == ["bar", "square"]
+    said = capsys.readouterr().err
+    assert all(text in said for text in ("hisfcos_nano_voc2007", "Terms:", "tiles, upright"))
+    assert choose_model(shapes_dataset(range(6))) == "hisrdd_nano_vhr10"
 
 
 def test_an_unreadable_training_image_is_named(ships, tmp_path):
@@ -162,4 +173,4 @@ def test_an_unreadable_training_image_is_named(ships, tmp_path):
     options = ("--model", SAVED / "format1.keras", "--val-split", "none")
     result = run("train", data, "--output", tmp_path / "run", *options)
     assert result.exit_code == 1 and "s03.png: not an image" in result.stderr.splitlines()[-1]
-    assert not list((tmp_path / "run").iterdir())
+    assert not list((tmp_path / "run").glob("[!.]*"))

@@ -49,7 +49,8 @@ def test_saved_files(found, tmp_path):
 
 def test_the_source_is_never_overwritten(found, tmp_path):
     found.path = tmp_path / "source.png"
-    with pytest.raises(InputError, match="source image"):
+    found.path.write_bytes(b"mine")
+    with pytest.raises(InputError, match="overwrite an input"):
         found.save(tmp_path / "source.png")
     with pytest.raises(InputError, match="can't write"):
         found.save(tmp_path / "a.docx")

@@ -5,7 +5,8 @@ from helpers import paint
 from PIL import Image
 
 from kerasrdd import InputError
-from kerasrdd.data.images import as_rgb, read_image, scale_image
+from kerasrdd.data.images import scale_image
+from kerasrdd.data.opening import open_scene, read_image
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
 
@@ -25,6 +26,11 @@ def test_exif_rotation_is_applied(tmp_path):
     Image.fromarray(PICTURE).save(tmp_path / "plain.jpg")
     expected = np.rot90(read_image(tmp_path / "plain.jpg"), -1)
     np.testing.assert_array_equal(read_image(tmp_path / "turned.jpg"), expected)
+    for name in ("turned.jpg", "turned.png", "turned.webp", "turned.tif"):
+        Image.fromarray(PICTURE).save(tmp_path / name, exif=exif)
+        assert (
+            open_scene(tmp_path / name).shape == read_image(tmp_path / name).shape[:2] == (60, 40)
+        )
 
 
 @pytest.mark.parametrize(
@@ -52,12 +58,12 @@ def test_a_file_cut_short_is_refused(suffix, share, tmp_path):
 
 
 def test_arrays():
-    np.testing.assert_array_equal(as_rgb(PICTURE.astype("float32")), PICTURE)
-    assert as_rgb(PICTURE[..., 0]).shape == PICTURE.shape
+    np.testing.assert_array_equal(read_image(PICTURE.astype("float32")), PICTURE)
+    assert read_image(PICTURE[..., 0]).shape == PICTURE.shape
     with pytest.raises(InputError, match="0 to 255"):
-        as_rgb(PICTURE / 255)
+        read_image(PICTURE / 255)
     with pytest.raises(InputError, match="shape"):
-        as_rgb(PICTURE.transpose(2, 0, 1))
+        read_image(PICTURE.transpose(2, 0, 1))
 
 
 @pytest.mark.parametrize("scale", [0.37, 0.55, 1.7])

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import paint, tiny_backbone, write_dataset
+from helpers import shapes_scene, tiny_backbone, tiny_model, write_dataset
 
 import kerasrdd
 from kerasrdd import HISRDD, Augmentation, InputError
@@ -18,22 +18,6 @@ from kerasrdd.inference.predictor import Predictor
 from kerasrdd.models.engine import keras_network
 
 SAVED = Path(__file__).parent / "saved"
-
-
-def shapes_scene(seed):
-    """A square and a bar, at any angle."""
-    random = np.random.default_rng(seed)
-    centres = np.array([[32, 48], [94, 48]]) + random.uniform(-6, 6, (2, 2))
-    sides = np.array([[28, 28], [46, 14]]) * random.uniform(0.9, 1.1)
-    boxes = np.column_stack([centres, sides, random.uniform(0, np.pi, 2)])
-    return paint(boxes, 96, 128), boxes, ["square", "bar"]
-
-
-def tiny_model(classes=("bar", "square")):
-    keras.utils.set_random_seed(0)
-    model = HISRDD(classes, tiny_backbone(), width=32)
-    model.record = replace(model.record, tile_size=96)
-    return model
 
 
 @pytest.fixture(scope="module")
@@ -206,6 +190,7 @@ def test_a_model_saved_in_format_1_still_opens():
     ("kind", "backbone"),
     [
         ("HISRDD", "mobilenet_v3_large"),
+        ("HISRDD", "mobilenet_v4_small"),
         ("RDD", "resnet18"),
         ("HISFCOS", "resnet18"),
         ("FCOS", "resnet18"),
@@ -220,7 +205,9 @@ def test_weights_keep_their_places_in_format_1(kind, backbone, tmp_path):
             lambda name, x: places.extend([(name, x.shape)] if hasattr(x, "shape") else [])
         )
     expected = json.loads((SAVED / "format1.json").read_text())["layouts"]
-    assert zlib.crc32(repr(sorted(places)).encode()) == expected[kind]
+    assert zlib.crc32(repr(sorted(places)).encode()) == expected.get(
+        f"{kind} {backbone}", expected[kind]
+    )
 
 
 def test_what_is_not_a_trained_detector_is_refused(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import paint, write_dataset
 
-from kerasrdd import Augmentation, InputError, open_dataset
+from kerasrdd import Augmentation, InputError, make_dataset, open_dataset
 from kerasrdd.boxes import to_xyxy
 from kerasrdd.boxes.codings import Locations
 from kerasrdd.data.adapt import adapted
@@ -98,3 +98,16 @@ def test_the_scale_follows_the_objects(side, scale, tmp_path):
     scenes = {"a": (np.zeros((8, 8, 3), "uint8"), [[0, 0, 2 * side, side / 2, 0]])}
     record = adapted(Record(("ship",)), open_dataset(write_dataset(tmp_path, scenes)), ANCHORS)
     assert (record.scale, record.tile_size) == (scale, 224)
+
+
+@pytest.mark.parametrize(("spread", "rotation"), [(0, 0), (0.1, 15), (3, 180)])
+def test_only_what_is_seen_from_above_is_turned_upside_down(spread, rotation):
+    angles = np.random.default_rng(0).uniform(-spread, spread, 50)
+    boxes = [[9, 9, 8, 2, angle] for angle in angles]
+    dataset = make_dataset([np.zeros((20, 20, 3), "uint8")], [boxes], [["a"] * 50])
+    assert dataset.augmentation() == Augmentation(rotation=rotation)
+
+
+def test_every_training_batch_has_one_shape(painted):
+    batches = painted.batches(model_like(scale=0.3, tile_size=224), 8, True, 0)
+    assert len({batches.batch(number)[1]["boxes"].shape for number in range(20)}) == 1

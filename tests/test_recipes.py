@@ -14,6 +14,7 @@ from kerasrdd.boxes import to_corners, to_xyxy
 from kerasrdd.data.generated import radar_scene
 from kerasrdd.models.schedule import StepSchedule
 from kerasrdd.training.folder import RunFolder
+from kerasrdd.training.job import Job
 from kerasrdd.training.recipe import read_recipe
 from kerasrdd.training.run import train
 from kerasrdd.training.splits import choose_splits
@@ -94,13 +95,14 @@ def test_a_papers_recipe_takes_steps(layout, tmp_path):
         long_side=recipe.long_side and 256,
     )
     folder, silent = RunFolder(tmp_path / "run"), SimpleNamespace(say=print, show=print)
-    assert np.isfinite(train(splits, recipe, folder, time.monotonic(), silent)["loss"])
+    assert np.isfinite(train(Job(splits, recipe, folder), time.monotonic(), silent)["loss"])
     optimizer = kerasrdd.load(folder.model).optimizer
     assert (
         int(optimizer.iterations) == 2
         and float(optimizer.learning_rate) < recipe.learning_rate / 30
     )
-    assert folder.read_recipe() == recipe
+    with RunFolder(tmp_path / "b").held(recipe, "", False):
+        assert RunFolder(tmp_path / "b").read_recipe() == recipe
 
 
 def test_the_step_schedule():

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from kerasrdd import HISRDD
-from kerasrdd.export.openvino import to_openvino
+from kerasrdd.export.network import to_openvino
 from kerasrdd.inference.runtime import ov
 
 

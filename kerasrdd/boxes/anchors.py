@@ -58,17 +58,17 @@ class Anchors(ABC):
     def decode(self, offsets: Array, located: Array, xp: Any = np) -> Array:
         """Returns the boxes (..., 5) that `offsets` (..., 5) at `located` anchors stand for."""
 
-    def score(self, logits: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """Returns the confidence of boxes with these class logits (N,) and offsets (N, 5)."""
-        return sigmoid(logits)
+    def score(self, logits: Array, offsets: Array, xp: Any = np) -> Array:
+        """Returns the confidence of boxes with these class logits (...) and offsets (..., 5)."""
+        return sigmoid(logits, xp)
 
     def least_probability(self, score: float) -> float:
         """Returns the class probability below which no box can reach `score`."""
         return score
 
 
-def sigmoid(logits: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logits))
+def sigmoid(logits: Array, xp: Any = np) -> Array:
+    return np.exp(-np.logaddexp(0, -logits)) if xp is np else xp.sigmoid(logits)
 
 
 def pyramid_strides(levels: int) -> tuple[int, ...]:

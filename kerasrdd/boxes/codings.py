@@ -66,8 +66,8 @@ class Locations(Anchors):
         x, y = located[..., 0], located[..., 1]
         return from_upright(xp.stack([x - left, y - top, x + right, y + bottom], -1), "xyxy", xp)
 
-    def score(self, logits: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        return np.sqrt(sigmoid(logits) * sigmoid(offsets[..., 4]))
+    def score(self, logits: Array, offsets: Array, xp: Any = np) -> Array:
+        return xp.sqrt(sigmoid(logits, xp) * sigmoid(offsets[..., 4], xp))
 
     def least_probability(self, score: float) -> float:
         return score**2

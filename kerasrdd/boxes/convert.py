@@ -74,6 +74,11 @@ def from_corners(corners: ArrayLike) -> np.ndarray:
     return canonical(np.stack([centre.real, centre.imag, w[best], h[best], angles[best]], axis=1))
 
 
+def alignment(angles: np.ndarray) -> float:
+    """Returns how well boxes follow the image's axes: 1 if all do, about 0 at random angles."""
+    return float(np.mean(np.cos(4 * angles))) if len(angles) else 1.0
+
+
 def envelopes(boxes: Array, xp: Any = np) -> Array:
     """Returns the upright box (..., 5) around each box."""
     cx, cy, w, h, angle = columns(boxes)
@@ -85,6 +90,13 @@ def to_xyxy(boxes: ArrayLike) -> np.ndarray:
     """Returns each box's upright envelope as (N, 4): left, top, right, bottom."""
     cx, cy, w, h, _ = columns(envelopes(as_boxes(boxes)))
     return np.stack([cx - w / 2, cy - h / 2, cx + w / 2, cy + h / 2], axis=1)
+
+
+def bounds(shapes: np.ndarray) -> np.ndarray:
+    """Returns the envelopes, as xyxy, of boxes (N, 5) or of polygons (N, K, 2)."""
+    if shapes.ndim == 2:
+        return to_xyxy(shapes)
+    return np.concatenate([shapes.min(axis=1), shapes.max(axis=1)], axis=1)
 
 
 def from_upright(boxes: Array, box_format: str, xp: Any = np) -> Array:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kerasrdd.boxes.convert import as_boxes, canonical, to_corners, to_xyxy
-from kerasrdd.errors import InputError
+from kerasrdd.boxes.georeference import Georeference
 from kerasrdd.files import PathLike
 
 if TYPE_CHECKING:
@@ -27,7 +27,9 @@ class Detections:
         labels: (N,) indices into `classes`.
         classes: Every class name that the model knows.
         path: The image's file, if it had one.
-        image: The RGB image to draw on, or a function that reads it.
+        image: The RGB image to draw on, perhaps reduced, or a function that reads it.
+        shape: The source image's height and width.
+        georeference: Where its pixels lie on the Earth, if its file says.
     """
 
     boxes: np.ndarray
@@ -36,6 +38,8 @@ class Detections:
     classes: Sequence[str]
     path: Path | None = None
     image: np.ndarray | Callable[[], np.ndarray] | None = field(default=None, repr=False)
+    shape: tuple[int, int] | None = field(default=None, repr=False)
+    georeference: Georeference | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self.boxes = canonical(as_boxes(self.boxes))
@@ -84,16 +88,21 @@ class Detections:
             ],
         }
 
+    def captions(self) -> list[str]:
+        return [f"{name} {score:.2f}" for name, score in zip(self.names, self.scores, strict=True)]
+
     def draw(self, image: np.ndarray | None = None) -> np.ndarray:
         """Returns an RGB copy of `image`, by default the source, with the boxes drawn on it."""
         from kerasrdd.boxes.drawing import draw_boxes
 
+        zoom = 1.0
         if image is None:
             image = self.image() if callable(self.image) else self.image
+            if image is not None and self.shape is not None:
+                zoom = max(image.shape[:2]) / max(self.shape)
         if image is None:
             raise ValueError("these detections have no source image: pass one")
-        captions = [f"{n} {s:.2f}" for n, s in zip(self.names, self.scores, strict=True)]
-        return draw_boxes(image, self.corners, self.labels, captions)
+        return draw_boxes(image, self.corners * zoom, self.labels, self.captions())
 
     def plot(self, image: np.ndarray | None = None, ax: "Axes | None" = None) -> "Axes":
         """Shows `draw(image)` on Matplotlib axes, new ones by default, and returns them."""
@@ -102,15 +111,16 @@ class Detections:
             from matplotlib import pyplot
 
             ax = pyplot.figure(figsize=(10, 10), layout="tight").add_subplot()
-        ax.imshow(picture, extent=(0, picture.shape[1], picture.shape[0], 0))
+        height, width = self.shape if image is None and self.shape else picture.shape[:2]
+        ax.imshow(picture, extent=(0, width, height, 0))
         ax.set_axis_off()
         return ax
 
-    def save(self, path: PathLike) -> None:
-        """Writes a picture (.jpg, .png) or a result file (.json, .jsonl, .csv)."""
-        from kerasrdd.boxes.writers import save_detections
+    def save(self, path: PathLike, format: str | None = None) -> None:
+        """Writes a picture (.jpg, .png) or results (.geojson, .csv, .json, .jsonl, .coco.json).
 
-        path = Path(path)
-        if self.path is not None and path.resolve() == self.path.resolve():
-            raise InputError(f"{path}: this is the source image; choose another name")
-        save_detections([self], path)
+        With the `format` "yolo" or "dota", `path` is a folder.
+        """
+        from kerasrdd.boxes.outputs import save_detections
+
+        save_detections([self], path, format)

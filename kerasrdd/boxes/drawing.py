@@ -1,10 +1,15 @@
 """Draws boxes on an image."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from kerasrdd.errors import InputError
+from kerasrdd.files import write_atomically
+
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png")
 COLOURS = (
     (255, 214, 10),
     (0, 229, 255),
@@ -40,3 +45,10 @@ def draw_boxes(
             cv2.rectangle(picture, (x, y - h), (x + w, y + descent), colour, cv2.FILLED)
             cv2.putText(picture, caption, (x, y), FONT, 0.4 * zoom, (0, 0, 0), 1, cv2.LINE_AA)
     return picture
+
+
+def write_picture(path: Path, picture: np.ndarray) -> None:
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
+        raise InputError(f"{path}: a picture's name must end in {', '.join(PICTURE_SUFFIXES)}")
+    _, encoded = cv2.imencode(path.suffix.lower(), cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
+    write_atomically(path, encoded.tobytes())

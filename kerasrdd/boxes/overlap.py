@@ -78,7 +78,7 @@ def _area_within(half_w: Array, half_h: Array, x: Array, y: Array, xp: Any) -> A
     def clamp(value: Array, limit: Array) -> Array:
         return xp.minimum(xp.maximum(value, -limit), limit)
 
-    next_x, next_y = xp.roll(x, -1, axis=0), xp.roll(y, -1, axis=0)
+    next_x, next_y = (xp.concatenate([v[1:], v[:1]], axis=0) for v in (x, y))  # `roll` won't export
     start_x, end_x = clamp(x, half_w), clamp(next_x, half_w)
     run = next_x - x
     run = xp.where(xp.abs(run) < tiny, 1.0, run)

@@ -13,6 +13,8 @@ from kerasrdd.cli.convert import convert
 from kerasrdd.cli.demo import demo
 from kerasrdd.cli.detect import detect
 from kerasrdd.cli.evaluate import evaluate
+from kerasrdd.cli.export import export
+from kerasrdd.cli.inspect import inspect
 from kerasrdd.cli.presets import presets
 from kerasrdd.cli.train import train
 from kerasrdd.errors import InputError
@@ -37,7 +39,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, presets, detect, train, evaluate, convert],
+    commands=[demo, presets, detect, inspect, train, evaluate, export, convert],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

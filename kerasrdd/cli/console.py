@@ -3,18 +3,45 @@
 import importlib
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Any
 
 import click
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
-scale_option = click.option(
+_scale_option = click.option(
     "--scale",
     type=float,
     multiple=True,
     help="Resize images by this factor; 1 is full size. Repeat it for several scales.",
 )
+boxes_option = click.option(
+    "--boxes",
+    type=click.Choice(["oriented", "upright"]),
+    help="Read the labels as this kind of box. Default: as they look.",
+)
+
+
+def _parse_bands(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    try:
+        return text and [int(band) for band in text.replace(",", " ").split()]
+    except ValueError as error:
+        raise click.BadParameter("give one or three numbers, such as 3,2,1.") from error
+
+
+bands_option = click.option(
+    "--bands",
+    callback=_parse_bands,
+    help="The bands to take as red, green and blue, such as 3,2,1; or one, as grey.",
+)
+
+
+def search_options(command: Any) -> Any:
+    """Adds `scale`, `bands` and `flips`."""
+    flips = click.option("--flips", is_flag=True, help="Search mirrored copies too.")
+    return _scale_option(bands_option(flips(command)))
 
 
 class Progress:
@@ -55,14 +82,31 @@ class Progress:
         print(message, file=sys.stderr, flush=True)
 
 
+def quiet_opencv() -> None:
+    """We report bad files ourselves."""
+    import cv2
+
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
 def import_keras_quietly() -> None:
     """TensorFlow's C++ writes notices as it loads, whatever its log level."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    saved = os.dup(2)
+    with silenced(2):
+        importlib.import_module("kerasrdd.models.backend").accelerators()
+
+
+@contextmanager
+def silenced(*descriptors: int) -> Iterator[None]:
+    """Discards what is written to these files, by Python or by a library's C++."""
+    saved = {descriptor: os.dup(descriptor) for descriptor in descriptors}
+    with open(os.devnull, "wb") as nowhere:
+        for descriptor in descriptors:
+            os.dup2(nowhere.fileno(), descriptor)
     try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            importlib.import_module("kerasrdd.models.engine").has_accelerator()
+        yield
     finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+        sys.stdout.flush()
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)

@@ -18,10 +18,10 @@ PRESET = "hisrdd_nano_ssdd"
 def demo(output: Path, seed: int, as_json: bool) -> None:
     """Run a preset on a generated radar scene, and save the picture."""
     from kerasrdd.boxes import iou
-    from kerasrdd.boxes.writers import check_output
+    from kerasrdd.boxes.outputs import format_of
     from kerasrdd.data.generated import radar_scene
 
-    check_output(output, 1)
+    format_of(output, None, 1)
     image, ships = radar_scene(seed=seed)
     (result,) = open_predictor(PRESET).stream([image])
     result.save(output)

@@ -1,13 +1,18 @@
 """`kerasrdd detect`."""
 
+import contextlib
 import json
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import click
 
-from kerasrdd.cli.console import Progress, json_option, scale_option
+from kerasrdd import presets
+from kerasrdd.cli.console import Progress, json_option, search_options
 from kerasrdd.cli.model import open_predictor
+
+FORMATS = ("pictures", "json", "jsonl", "csv", "geojson", "coco", "yolo", "dota")
 
 
 @click.command()
@@ -16,43 +21,53 @@ from kerasrdd.cli.model import open_predictor
 @click.option(
     "--output",
     type=Path,
-    help="A folder for pictures, a picture (.jpg, .png) or a result file (.json, .jsonl, .csv).",
+    help="A folder, a picture (.jpg, .png) or results (.geojson, .csv, .json, .jsonl, .coco.json).",
 )
+@click.option("--format", "kind", type=click.Choice(FORMATS), help="Default: by --output's ending.")
 @click.option("--threshold", type=float, help="The lowest score to report. Default: the model's.")
-@scale_option
+@search_options
+@click.option("--resume", is_flag=True, help="Skip the images that --output has results for.")
 @json_option
 def detect(
     sources: tuple[Path, ...],
     model: str,
     output: Path | None,
-    threshold: float | None,
-    scale: tuple[float, ...],
+    kind: str | None,
+    resume: bool,
     as_json: bool,
+    **options: Any,
 ) -> None:
-    """Find objects in image files, or in folders of them."""
-    from kerasrdd.boxes.writers import save_detections
-    from kerasrdd.inference.sources import find_images, plan_outputs
+    """Find objects in images or scenes of any size, or in folders of them."""
+    from kerasrdd.inference.folder_run import FolderRun, find_images
 
-    images = find_images(sources)
-    pictures = plan_outputs(images, output) if output else None
-    predictor, results = open_predictor(model), []
-    with Progress("Detecting", len(images)) as progress:
+    if output is None and (kind or resume):
+        raise click.UsageError("--format and --resume need --output.")
+    images, run = find_images(sources, output if resume else None), None
+    if output is not None:
+        stamps = [(file.name, file.stat().st_mtime) for file in presets.files_of(model)]
+        run = FolderRun(images, output, kind, (stamps, sorted(options.items())), resume)
+    todo, failures = run.todo if run else images, []
+    predictor = open_predictor(model)
+    with (
+        Progress("Detecting", len(todo)) as progress,
+        run.writing() if run else contextlib.nullcontext(),
+    ):
+        if len(todo) < len(images):
+            progress.say(f"Skipping {len(images) - len(todo)} image(s), done already")
 
         def skip(error: Exception) -> None:
+            failures.append(error)
             progress.say(f"Error: {error}")
             progress.advance()
 
-        for found in predictor.stream(images, threshold, scale, skip):
+        for found in predictor.stream(todo, **options, on_unreadable=skip):
+            if run:
+                run.add(found)
             if as_json:
                 print(json.dumps(found.to_dict()), flush=True)
             else:
                 counts = ", ".join(f"{n} {name}" for name, n in Counter(found.names).most_common())
-                print(f"{found.path}: {counts or 'nothing found'}")
-            if pictures and found.path:
-                found.save(pictures[found.path])
-            results.append(found)
+                print(f"{found.path}: {counts or 'nothing found'}", flush=True)
             progress.advance()
-    if output and results and not pictures:
-        save_detections(results, output)
-    if len(results) < len(images):
+    if failures:
         raise SystemExit(1)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from kerasrdd.cli.console import Progress, json_option, scale_option
+from kerasrdd.cli.console import Progress, boxes_option, json_option, search_options
 from kerasrdd.cli.model import open_predictor
 from kerasrdd.errors import InputError
 
@@ -17,9 +17,12 @@ DEFAULT_SPLITS = ("test", "val", "valid", "validation")
 @click.argument("data", type=Path)
 @click.option("--split", help="Default: test, or else val, or else every image.")
 @click.option("--model", help="A preset's name or a .keras file.")
-@click.option("--detections", type=Path, help="DOTA or COCO result files, in place of a model.")
+@click.option(
+    "--detections", type=Path, help="Result files, such as DOTA's or COCO's, in place of a model."
+)
 @click.option("--output", type=Path, help="A new .json file for the model's COCO results.")
-@scale_option
+@boxes_option
+@search_options
 @json_option
 def evaluate(
     data: Path,
@@ -27,8 +30,9 @@ def evaluate(
     model: str | None,
     detections: Path | None,
     output: Path | None,
-    scale: tuple[float, ...],
+    boxes: Any,
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Score a model, or result files, on a labelled dataset."""
     from kerasrdd.data.layouts import find_layout
@@ -38,7 +42,7 @@ def evaluate(
         raise click.UsageError("Give either --model or --detections.")
     layout = find_layout(data)
     split = split or layout.first_split(DEFAULT_SPLITS)
-    dataset = layout.open(split)
+    dataset = layout.open(split, boxes)
     if output is not None:
         coco.truth_of(dataset, output)
         if detections or output.exists() or output.suffix != ".json":
@@ -48,7 +52,8 @@ def evaluate(
     else:
         predictor = open_predictor(str(model))
         with Progress("Evaluating", len(dataset)) as progress:
-            results = scoring.results_of(predictor, dataset, scale, progress.advance)
+            results = scoring.results_of(predictor, dataset, progress.advance, **options)
+        dataset = dataset.suited_to(predictor.anchors)
         if output is not None:
             coco.write_results(output, results, dataset)
         figures = scoring.score(results, dataset)

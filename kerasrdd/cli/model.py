@@ -3,18 +3,16 @@
 from typing import TYPE_CHECKING
 
 from kerasrdd import presets
-from kerasrdd.cli.console import import_keras_quietly
+from kerasrdd.cli.console import import_keras_quietly, quiet_opencv
 
 if TYPE_CHECKING:
     from kerasrdd.inference.predictor import Predictor
 
 
 def open_predictor(model: str) -> "Predictor":
-    import cv2
-
     from kerasrdd.inference.cache import CacheEntry
 
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report bad files
+    quiet_opencv()
     entry = CacheEntry(presets.files_of(model))
     predictor = entry.read()
     if predictor is None:

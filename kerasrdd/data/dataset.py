@@ -1,19 +1,25 @@
 """A list of labelled images, and the ways to feed it to a model."""
 
+import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from kerasrdd.boxes.anchors import Anchors
+from kerasrdd.boxes.convert import alignment
 from kerasrdd.data.augment import Augmentation
-from kerasrdd.data.batches import TrainingBatches, WholeImageBatches
+from kerasrdd.data.batches import Batches, TrainingBatches, WholeImageBatches, epoch_length
 from kerasrdd.data.formats.coco import CocoTruth
 from kerasrdd.data.sample import Sample
 from kerasrdd.data.tiles import TileSampler
 from kerasrdd.errors import InputError
 from kerasrdd.record import Record
+
+# Objects that mostly follow the image's axes were seen from the side, where there is an up.
+SIDE_VIEW_ALIGNMENT, SIDE_VIEW_ROTATION = 0.55, 15.0
+CORES_PER_WORKER, MOST_WORKERS = 2, 4
 
 
 class ModelLike(Protocol):
@@ -23,12 +29,17 @@ class ModelLike(Protocol):
 
 @dataclass(eq=False, repr=False)
 class Dataset:
-    """Labelled images, as `open_dataset` returns them. Slice it for a smaller one."""
+    """Labelled images, as `open_dataset` returns them. Slice it for a smaller one.
+
+    Attributes:
+        problems: What the reader left out, and why.
+    """
 
     samples: list[Sample]
     classes: list[str]
     format: str
     coco: CocoTruth | None = None
+    problems: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -48,7 +59,25 @@ class Dataset:
     @property
     def upright(self) -> bool:
         """Whether no labelled box is turned."""
-        return not any(np.abs(sample.boxes[:, 4]).max(initial=0) > 1e-9 for sample in self)
+        return bool(np.abs(self._angles()).max(initial=0) < 1e-4)
+
+    def _angles(self) -> np.ndarray:
+        return np.concatenate([np.zeros(0), *(sample.boxes[:, 4] for sample in self)])
+
+    def as_upright(self) -> "Dataset":
+        """Returns the dataset with each object's upright envelope for its box."""
+        return replace(self, samples=[sample.as_upright() for sample in self])
+
+    def suited_to(self, anchors: Anchors) -> "Dataset":
+        """A detector of upright boxes learns envelopes, and is scored on them."""
+        return self.as_upright() if anchors.upright and not self.upright else self
+
+    def augmentation(self) -> Augmentation:
+        """Returns what suits these images: turning them freely only if they are seen from above."""
+        if self.upright:
+            return Augmentation(rotation=0)
+        side_view = alignment(self._angles()) > SIDE_VIEW_ALIGNMENT
+        return Augmentation(rotation=SIDE_VIEW_ROTATION) if side_view else Augmentation()
 
     def hold_out(self, fraction: float = 0.1, seed: int = 0) -> tuple["Dataset", "Dataset"]:
         """Splits at random into the rest and a held-out `fraction`, of one image at least."""
@@ -84,23 +113,32 @@ class Dataset:
 
         With `augment`, each pass gives new random tiles. Without it, it gives each whole image
         once, scaled and padded as `detect` would; only images of one padded size share a batch.
-        `augment=True` turns tiles by any angle, unless the model's boxes are upright.
-        Call `model.adapt` first: the scale and tile size are read here.
+        `augment=True` stands for `self.augmentation()`. Call `model.adapt` first: the scale and
+        tile size are read here. Where Keras is not on TensorFlow, this is a `PyDataset`.
         """
-        from kerasrdd.data import tf_pipeline
+        import keras
 
+        batches = self.batches(model, batch_size, augment, seed)
+        workers = min(max((os.cpu_count() or 1) // CORES_PER_WORKER, 1), MOST_WORKERS)
+        if keras.backend.backend() == "tensorflow":
+            from kerasrdd.data.tf_pipeline import pipeline
+
+            return pipeline(batches, workers)
+        from kerasrdd.data.keras_pipeline import Pipeline
+
+        return Pipeline(batches, workers)
+
+    def batches(
+        self, model: ModelLike, batch_size: int, augment: bool | Augmentation, seed: int
+    ) -> Batches:
+        """Returns the NumPy batches that `pipeline` wraps."""
         if batch_size < 1:
             raise InputError(f"batch_size must be at least 1, not {batch_size}")
-        samples = self.labelled_as(model.record.classes)
-        for sample in samples:
-            sample.image_path()  # a missing image is reported now, not in the middle of training
+        record, anchors = model.record, model.anchors
+        suited = self.suited_to(anchors)
+        samples = suited.labelled_as(record.classes)
         if not augment:
-            multiple = model.anchors.size_multiple
-            return tf_pipeline.of_images(
-                WholeImageBatches(samples, model.record, multiple, batch_size)
-            )
-        upright = model.anchors.upright
-        if augment is True:
-            augment = Augmentation(rotation=0) if upright else Augmentation()
-        sampler = TileSampler(samples, model.record, augment, upright)
-        return tf_pipeline.of_tiles(TrainingBatches(sampler, batch_size, seed))
+            return WholeImageBatches(samples, record, anchors.size_multiple, batch_size)
+        augmentation = suited.augmentation() if augment is True else augment
+        sampler = TileSampler(samples, record, augmentation, anchors.upright, seed)
+        return TrainingBatches(sampler, epoch_length(samples, batch_size), batch_size, seed)

@@ -1,27 +1,15 @@
 """One labelled image."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from kerasrdd.boxes import from_corners
-from kerasrdd.data.images import read_image
+from kerasrdd.boxes import from_upright
+from kerasrdd.data.opening import open_scene
+from kerasrdd.data.scene import Scene
 from kerasrdd.errors import InputError
-
-MAX_COORDINATE = 1e9
-
-
-class LabelledObject(NamedTuple):
-    """An object as a label file gives it."""
-
-    name: str
-    corners: Sequence[float]  # x1, y1, ... x4, y4
-    difficult: bool
+from kerasrdd.record import Record
 
 
 @dataclass(eq=False)
@@ -30,8 +18,10 @@ class Sample:
 
     Attributes:
         name: The label file's stem, by which split lists and result files know the image.
-        path: The image, or None where a dataset has labels alone.
+        path: The image's file; None for an `array`, or where a dataset has labels alone.
         corners: (N, 4, 2) quadrilaterals as labelled, which evaluation scores against.
+        boxes: (N, 5) the smallest box around each.
+        xyxy: (N, 4) the upright box around each object.
         labels: (N,) indices into the dataset's classes.
         difficult: (N,) objects that training and evaluation neither reward nor punish.
     """
@@ -39,47 +29,29 @@ class Sample:
     name: str
     path: Path | None
     corners: np.ndarray
+    boxes: np.ndarray
+    xyxy: np.ndarray
     labels: np.ndarray
     difficult: np.ndarray
+    array: np.ndarray | None = field(default=None, repr=False)
 
-    @cached_property
-    def boxes(self) -> np.ndarray:
-        """(N, 5) the smallest box around each quadrilateral."""
-        return from_corners(self.corners)
-
-    def image_path(self) -> Path:
-        if self.path is None:
+    def source(self) -> Path | np.ndarray:
+        """Returns the image's file or array."""
+        source = self.array if self.path is None else self.path
+        if source is None:
             raise InputError(f"the dataset has labels for {self.name}, but no image of that name")
-        return self.path
+        return source
+
+    def scene(self, record: Record | None = None) -> Scene:
+        """Opens the image, with the bands and stretch of a model's record."""
+        if record is None:
+            return open_scene(self.source())
+        return open_scene(self.source(), record.bands, record.stretch)
 
     def read(self) -> np.ndarray:
-        return read_image(self.image_path())
+        """Returns the whole image as 8-bit RGB."""
+        return self.scene().read()
 
-
-def parse_number(text: str | None, where: str) -> float:
-    """Returns a label file's number, or raises an error that starts with `where`."""
-    try:
-        number = float(text or "")
-    except ValueError:
-        number = math.nan
-    if not abs(number) <= MAX_COORDINATE:
-        raise InputError(f"{where}: expected a number, found {(text or '').strip()[:40]!r}")
-    return number
-
-
-def upright_corners(left: float, top: float, right: float, bottom: float) -> list[float]:
-    return [left, top, right, top, right, bottom, left, bottom]
-
-
-def as_quadrilaterals(corners: Sequence[Sequence[float]]) -> np.ndarray:
-    """Returns rows of eight numbers as (N, 4, 2), with crossed (bow-tie) orders undone."""
-    points = np.array(corners, np.float64).reshape(-1, 4, 2)
-    for reorder in ([0, 1, 3, 2], [0, 3, 1, 2]):  # in turn, these reach the two other orders
-        edges = points[:, [1, 2, 3, 0]] - points
-        following = edges[:, [1, 2, 3, 0]]
-        turns = edges[..., 0] * following[..., 1] - edges[..., 1] * following[..., 0]
-        crossed = ((turns > 0).sum(axis=1) == 2) & ((turns < 0).sum(axis=1) == 2)
-        if not crossed.any():
-            break
-        points[crossed] = points[crossed][:, reorder]
-    return points
+    def as_upright(self) -> "Sample":
+        corners = self.xyxy[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
+        return replace(self, corners=corners, boxes=from_upright(self.xyxy, "xyxy"))

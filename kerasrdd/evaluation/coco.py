@@ -6,15 +6,16 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from kerasrdd.boxes import from_upright
+from kerasrdd.boxes.convert import bounds
 from kerasrdd.data import Dataset
 from kerasrdd.data.formats import coco
-from kerasrdd.data.sample import parse_number
+from kerasrdd.data.formats.objects import fields_of, parse_number
 from kerasrdd.errors import InputError
-from kerasrdd.evaluation.matching import bounds
 from kerasrdd.evaluation.results import Found, Results
 from kerasrdd.files import write_atomically
 
@@ -30,15 +31,19 @@ def truth_of(dataset: Dataset, path: Path) -> coco.CocoTruth:
     return dataset.coco
 
 
-def read_results(path: Path, dataset: Dataset) -> Results:
-    truth, entries = truth_of(dataset, path), coco.read_json(path)
-    if not isinstance(entries, list):
-        raise InputError(f"{path}: COCO results must be a list of detections")
+def is_results(content: Any) -> bool:
+    """Whether JSON is COCO's list of detections, and not our own list of images."""
+    first = content[0] if isinstance(content, list) and content else {"detections": []}
+    return not (isinstance(first, dict) and "detections" in first)
+
+
+def read_results(entries: list[Any], path: Path, dataset: Dataset) -> Results:
+    truth = truth_of(dataset, path)
     labels = {str(id_): label for label, id_ in enumerate(truth.category_ids.values())}
     rows = defaultdict(list)
     for number, entry in enumerate(entries, start=1):
         where = f"{path}: detection {number}"
-        with coco.fields_of(where):
+        with fields_of(where):
             image = str(truth.images[str(entry["image_id"])]["id"])
             score = parse_number(str(entry["score"]), where)
             rows[image].append(

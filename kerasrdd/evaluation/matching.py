@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kerasrdd.boxes.convert import to_xyxy
+from kerasrdd.boxes.convert import bounds
 from kerasrdd.boxes.neighbours import touching_pairs
 from kerasrdd.boxes.overlap import indexed_iou
 
@@ -28,13 +28,6 @@ def best_matches(
     objects, best_overlaps = np.zeros(len(shapes), int), np.zeros(len(shapes))
     objects[rows[best]], best_overlaps[rows[best]] = cols[best], overlaps[best]
     return objects, best_overlaps
-
-
-def bounds(shapes: np.ndarray) -> np.ndarray:
-    """Returns the envelopes, as xyxy, of boxes or of quadrilaterals."""
-    if shapes.ndim == 2:
-        return to_xyxy(shapes)
-    return np.concatenate([shapes.min(axis=1), shapes.max(axis=1)], axis=1)
 
 
 def _quadrilateral_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -5,37 +5,57 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from kerasrdd.boxes import Detections
+from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
-from kerasrdd.evaluation import coco, dota_results
+from kerasrdd.evaluation import coco, pairing
 from kerasrdd.evaluation.results import Found, Results
 from kerasrdd.evaluation.voc import LOWEST_SCORE, Scorer
-from kerasrdd.files import PathLike
-from kerasrdd.record import Record, Scale
+from kerasrdd.files import PathLike, read_json
+from kerasrdd.record import Bands, Record, Scale
 
 
 class Detecting(Protocol):
     record: Record
+    anchors: Anchors
 
     def stream(
-        self, sources: Iterable[Any], threshold: float | None, scale: Scale
+        self,
+        sources: Iterable[Any],
+        threshold: float | None,
+        scale: Scale,
+        bands: Bands,
+        flips: bool,
     ) -> Iterator[Detections]: ...
 
 
-def evaluate(model: Detecting, dataset: Dataset, scale: Scale = None) -> dict[str, Any]:
+def evaluate(
+    model: Detecting,
+    dataset: Dataset,
+    scale: Scale = None,
+    bands: Bands = None,
+    flips: bool = False,
+) -> dict[str, Any]:
     """Returns `ap50`, `ap50_voc07`, `ap75` and `per_class` for what `model.detect` finds.
 
     Classes are paired by name. For COCO data, `coco` has that benchmark's twelve figures.
     """
-    return score(results_of(model, dataset, scale), dataset)
+    results = results_of(model, dataset, scale=scale, bands=bands, flips=flips)
+    return score(results, dataset.suited_to(model.anchors))
 
 
 def evaluate_results(path: PathLike, dataset: Dataset) -> dict[str, Any]:
-    """Like `evaluate`, for a COCO result file or a folder of DOTA `Task1_<class>.txt` files."""
+    """Like `evaluate`, for COCO's or DOTA's result files, or any that `detect` writes."""
     path = Path(path)
-    reader = coco if path.suffix.lower() == ".json" else dota_results
-    results = reader.read_results(path, dataset)
-    if not set(results.classes) & set(dataset.classes):
+    if dataset.format.startswith("yolo"):
+        for sample in dataset:
+            sample.source()  # its labels are fractions of the image's size
+    content = read_json(path) if path.suffix.lower() == ".json" else None
+    if coco.is_results(content):
+        results = coco.read_results(content, path, dataset)
+    else:
+        results = pairing.read_results(path, dataset)
+    if results.classes and not set(results.classes) & set(dataset.classes):
         raise InputError(
             f"{path}: has results for {', '.join(results.classes)}, but the dataset's classes "
             f"are {', '.join(dataset.classes)}"
@@ -47,12 +67,16 @@ def evaluate_results(path: PathLike, dataset: Dataset) -> dict[str, Any]:
 def results_of(
     model: Detecting,
     dataset: Dataset,
-    scale: Scale = None,
     on_image: Callable[[], None] = lambda: None,
+    scale: Scale = None,
+    bands: Bands = None,
+    flips: bool = False,
 ) -> Results:
     """Runs a model on every image, down to the lowest score that counts."""
     samples = dataset.labelled_as(model.record.classes)  # reports a class that the model lacks
-    stream = model.stream([sample.image_path() for sample in samples], LOWEST_SCORE, scale)
+    stream = model.stream(
+        [sample.source() for sample in samples], LOWEST_SCORE, scale, bands, flips
+    )
     results = Results(list(model.record.classes), {})
     for sample, found in zip(samples, stream, strict=True):
         results.by_image[sample.name] = Found(found.boxes, found.scores, found.labels)

@@ -57,6 +57,11 @@ class Scorer:
         means = {key: float(np.mean([c[key] for c in per_class.values()])) for key in FIGURES}
         return {**means, "per_class": per_class}
 
+    def curve(self, label: int) -> tuple[np.ndarray, np.ndarray]:
+        """Returns a class's recall and precision at IoU 0.5, as the score falls."""
+        rows = self._ranked()
+        return _curve(rows[rows[:, 1] == label], self.counts[label], 0.5)[1:]
+
     def best_threshold(self) -> float | None:
         """Returns the score that gives the best F1 at IoU 0.5, if anything was found."""
         scores, recall, precision = _curve(self._ranked(), self.counts.sum(), 0.5)

@@ -1,1 +1,1 @@
-"""Translates a Keras network for other runtimes."""
+"""Translates a Keras model for other runtimes."""

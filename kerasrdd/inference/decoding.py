@@ -1,7 +1,7 @@
 """Turns a network's raw outputs into final boxes, in full precision."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,14 @@ class Candidates(NamedTuple):
     boxes: np.ndarray
     scores: np.ndarray
     labels: np.ndarray
+
+    def take(self, rows: Any) -> "Candidates":
+        return Candidates(*(field[rows] for field in self))
+
+    @staticmethod
+    def join(parts: Sequence["Candidates"]) -> "Candidates":
+        nothing = np.zeros((0, 5)), np.zeros(0), np.zeros(0, int)
+        return Candidates(*map(np.concatenate, zip(nothing, *parts, strict=True)))
 
 
 def decode(

@@ -1,25 +1,29 @@
-"""The path from an image file or array to `Detections`."""
+"""The path from image files or arrays to `Detections`."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kerasrdd.boxes import Detections
 from kerasrdd.boxes.anchors import Anchors
-from kerasrdd.data.images import as_rgb, pad_image, read_image, scale_image
+from kerasrdd.data.opening import open_scene
+from kerasrdd.data.preview import attach_source
+from kerasrdd.data.scene import Scene
 from kerasrdd.errors import InputError
-from kerasrdd.inference.decoding import Candidates, decode, suppress
-from kerasrdd.inference.windows import windows
-from kerasrdd.record import Record, Scale
+from kerasrdd.inference.decoding import suppress
+from kerasrdd.inference.search import Network, Search, View, plan
+from kerasrdd.record import Bands, Record, Scale
 
-# From (1, H, W, 3) 8-bit RGB to logits (1, N, classes) and offsets (1, N, 5).
-Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+UNREADABLE = (InputError, OSError)
+
+
+class Step(NamedTuple):
+    scene: Scene
+    view: View
+    last: bool  # of its scene
 
 
 @dataclass
@@ -38,59 +42,43 @@ class Predictor:
         sources: Iterable[Any],
         threshold: float | None = None,
         scale: Scale = None,
+        bands: Bands = None,
+        flips: bool = False,
         on_unreadable: Callable[[Exception], None] | None = None,
     ) -> Iterator[Detections]:
-        """Yields the detections of each path or RGB array, reading one image ahead.
+        """Yields the detections of each path or RGB array, reading one window ahead.
 
         An image that can't be read raises, or is skipped after a call to `on_unreadable`.
         """
         record = self.record if threshold is None else replace(self.record, threshold=threshold)
-        views = [
-            replace(record, scale=s, long_side=None)
-            for s in np.ravel(() if scale is None else scale).tolist()
-        ]
+        record = record if bands is None else replace(record, bands=np.ravel(bands).tolist())
+        scaled = [record.at_scale(s) for s in np.ravel(() if scale is None else scale).tolist()]
+        steps, search = self._steps(sources, scaled or [record]), None
         with ThreadPoolExecutor(1) as reader:
-            loads = (reader.submit(_load, source, views or [record]) for source in sources)
-            following = next(loads, None)
+            following: Future[Step | Exception | None] = reader.submit(next, steps, None)
             network = self.network()
-            while following is not None:
-                current, following = following, next(loads, None)
-                try:
-                    scaled, path, image = current.result()
-                except (InputError, OSError) as error:
-                    if on_unreadable is None:
-                        raise
-                    on_unreadable(error)
-                    continue
-                parts = [
-                    part
-                    for pixels, factor in scaled
-                    for part in self._search(network, pixels, factor, record)
-                ]
-                found = suppress(Candidates(*map(np.concatenate, zip(*parts, strict=True))), record)
-                found.path, found.image = path, image
-                yield found
+            while (step := following.result()) is not None:
+                following = reader.submit(next, steps, None)
+                if isinstance(step, Step):
+                    search = search or Search(step.scene, network, record, self.anchors, flips)
+                    search.add(step.view)
+                    if step.last:
+                        yield attach_source(suppress(search.finish(), record), step.scene)
+                        search = None
+                elif on_unreadable is None:
+                    raise step
+                else:
+                    on_unreadable(step)
+                    search = None
 
-    def _search(
-        self, network: Network, image: np.ndarray, scale: float, record: Record
-    ) -> Iterator[Candidates]:
-        """Yields each window's candidates, in the pixels of the image before it was scaled."""
-        multiple = self.anchors.size_multiple
-        for rows, cols in windows(image.shape[0], image.shape[1], record.tile_size, multiple):
-            window = np.ascontiguousarray(pad_image(image[rows.pixels, cols.pixels], multiple))
-            logits, offsets = network(window[None])
-            part = decode(logits[0], offsets[0], self.anchors, window.shape, record.threshold)
-            part.boxes[:, :2] += (cols.pixels.start, rows.pixels.start)
-            owned = cols.owns(part.boxes[:, 0]) & rows.owns(part.boxes[:, 1])
-            part.boxes[:, :4] /= scale
-            yield Candidates(*(field[owned] for field in part))
-
-
-def _load(source: Any, views: list[Record]) -> tuple[list[Any], Path | None, Any]:
-    """Returns the image and its scale for each view, its file, and what to draw on."""
-    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-    image = read_image(path) if path else as_rgb(np.asarray(source))
-    scales = [view.scale_for(image.shape) for view in views]
-    # A file is read again for drawing, so that a long list of results holds no pixels.
-    canvas = partial(read_image, path.absolute()) if path else image
-    return [(scale_image(image, scale), scale) for scale in scales], path, canvas
+    def _steps(self, sources: Iterable[Any], records: list[Record]) -> Iterator[Step | Exception]:
+        for source in sources:
+            try:
+                scene = open_scene(source, records[0].bands, records[0].stretch).load()
+                scales = [scene.scale_for(record) for record in records]
+                todo = [(w, s) for s in scales for w in plan(scene, s, records[0], self.anchors)]
+                for number, (window, scale) in enumerate(todo, start=1):
+                    view = View(window, scale, scene.read(window, scale))
+                    yield Step(scene, view, number == len(todo))
+            except UNREADABLE as error:
+                yield error

@@ -6,13 +6,20 @@ from kerasrdd.errors import InputError
 from kerasrdd.layers.conv import Norm
 from kerasrdd.layers.imagenet import fetch_weights
 from kerasrdd.layers.mobilenet import mobilenet_v3_large
+from kerasrdd.layers.mobilenet_v4 import mobilenet_v4_small
 from kerasrdd.layers.resnet import BLOCKS, resnet
 
-MOBILENET = "mobilenet_v3_large"
+MOBILENETS = {"mobilenet_v3_large": mobilenet_v3_large, "mobilenet_v4_small": mobilenet_v4_small}
 TIMM_WEIGHTS = {
-    MOBILENET: "timm/mobilenetv3_large_100.ra_in1k",
+    "mobilenet_v3_large": "timm/mobilenetv3_large_100.ra_in1k",
+    "mobilenet_v4_small": "timm/mobilenetv4_conv_small.e2400_r224_in1k",
     **{f"resnet{depth}": f"timm/resnet{depth}.a1_in1k" for depth in BLOCKS},
 }
+
+
+def default_frozen_stages(name: str) -> int:
+    """Returns how many of a backbone's stages are finer than stride 8."""
+    return 2 if name == "mobilenet_v3_large" else 1
 
 
 def build_backbone(
@@ -38,6 +45,6 @@ def build_backbone(
             "open a preset or a saved model with kerasrdd.load"
         )
     state = fetch_weights(TIMM_WEIGHTS[name]) if weights else None
-    if name == MOBILENET:
-        return mobilenet_v3_large(state, frozen_stages)
+    if name in MOBILENETS:
+        return MOBILENETS[name](state, frozen_stages)
     return resnet(int(name.removeprefix("resnet")), state, frozen_stages, norm, standardize)

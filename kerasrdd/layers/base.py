@@ -16,3 +16,8 @@ class Block(keras.layers.Layer):
             self.call([keras.KerasTensor(shape, self.compute_dtype) for shape in input_shape])
         else:
             self.call(keras.KerasTensor(input_shape, self.compute_dtype))
+
+    def compute_output_spec(self, inputs: Any) -> Any:
+        # Keras would trace in the back end, which is slow, and in JAX fails on unknown sizes.
+        outputs = self.call(inputs)
+        return keras.tree.map_structure(lambda x: keras.KerasTensor(x.shape, x.dtype), outputs)

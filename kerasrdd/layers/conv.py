@@ -1,20 +1,32 @@
 """The convolution, norm and activation unit that every network here is made of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any, Literal
 
 import keras
+import numpy as np
 from keras import ops
 
 from kerasrdd.layers.base import Block, Shape, Tensor
 
 Norm = Literal["batch", "group", "frozen"] | None
 NORM_EPSILON = 1e-5
+# TensorFlow writes a dilated convolution as three slow operations, which have a gradient on any
+# CPU. A graph that is traced only to be exported can have the single one.
+EXPORTING = ContextVar("exporting", default=False)
 
 
 def _silu(x: Tensor) -> Tensor:
     # TensorFlow's own silu carries a custom gradient, which stops OpenVINO from fusing it.
     return x * ops.sigmoid(x)
+
+
+def _normal(deviation: float) -> Callable[..., Tensor]:
+    # JAX would compile a generator for each kernel's shape. Keras's seed sets NumPy's too.
+    return lambda shape, dtype: ops.convert_to_tensor(
+        np.random.normal(0, deviation, shape).astype("float32"), dtype
+    )
 
 
 @keras.saving.register_keras_serializable("kerasrdd")
@@ -71,7 +83,7 @@ class ConvUnit(Block):
         self.kernel = self.add_weight(
             name="kernel",
             shape=(self.kernel_size, self.kernel_size, inputs, self.filters or 1),
-            initializer=keras.initializers.RandomNormal(stddev=(self.gain / fan_in) ** 0.5),
+            initializer=_normal((self.gain / fan_in) ** 0.5),
         )
         if self.use_bias:
             initializer = keras.initializers.Constant(self.initial_bias)
@@ -91,17 +103,26 @@ class ConvUnit(Block):
             kernel = kernel * (self.scale if self.filters else ops.expand_dims(self.scale, -1))
         padding = "same"
         margin = self.dilation * (self.kernel_size // 2)
-        if self.stride > 1 and margin:
+        single = self.dilation > 1 and self.filters and EXPORTING.get()
+        if (self.stride > 1 or single) and margin:
             # Keras's "same" pads one side only at stride 2, which would shift ported weights.
             x = ops.pad(x, [(0, 0), (margin, margin), (margin, margin), (0, 0)])
             padding = "valid"
-        convolve = ops.conv if self.filters else ops.depthwise_conv
-        x = convolve(x, kernel, self.stride, padding, "channels_last", self.dilation)
+        if single:
+            import tensorflow as tf
+
+            x = tf.nn.conv2d(x, kernel, self.stride, "VALID", dilations=self.dilation)
+        else:
+            convolve = ops.conv if self.filters else ops.depthwise_conv
+            x = convolve(x, kernel, self.stride, padding, "channels_last", self.dilation)
         if self.use_bias:
             x = ops.add(x, self.bias)
         if self.normalize is not None:
             x = self.normalize(x)
         return self.activation(x)
+
+    def compute_output_spec(self, inputs: Tensor) -> Tensor:
+        return keras.KerasTensor(self.compute_output_shape(inputs.shape), self.compute_dtype)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         batch, *sides, channels = input_shape

@@ -14,6 +14,7 @@ from kerasrdd.losses.matching import (
     scatter_max,
     uncontested,
 )
+from kerasrdd.losses.replicas import over_replicas
 from kerasrdd.losses.terms import gaussian_loss, logit_floor, quality_focal_loss, rotated_iou_loss
 
 LEAST_QUALITY = 0.3  # what a best anchor should score while its box is still poor
@@ -59,7 +60,7 @@ class DecoupledLoss:
         merit = ops.where(labels >= 0, ops.sqrt(fit) * ops.square(overlap + 0.1) / 2, 0.0)
         merit = ops.where(uncontested(slots, merit, slot_count), merit, 0.0)
         weight = merit / ops.maximum(ops.max(merit, axis=-1, keepdims=True), 1e-30)
-        total = ops.maximum(ops.sum(weight), 1.0)
+        total = ops.maximum(over_replicas(ops.sum(weight)), 1.0)
         box_loss = ops.sum(weight * (iou_loss + gaussian_loss(truth, predicted))) / total
 
         best = ops.max(overlap * ops.sign(weight), axis=-1, keepdims=True)

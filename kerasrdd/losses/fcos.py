@@ -8,7 +8,8 @@ from keras import ops
 from kerasrdd.boxes.codings import Locations
 from kerasrdd.boxes.convert import columns, envelopes
 from kerasrdd.layers.base import Tensor
-from kerasrdd.losses.matching import as_slots, best_claims, cells_around, learnable, square_steps
+from kerasrdd.losses.matching import assigned, best_claims, cells_around, learnable, square_steps
+from kerasrdd.losses.replicas import over_replicas
 from kerasrdd.losses.terms import cross_entropy, focal_loss, giou_loss, logit_floor
 
 RADIUS = 1.5  # strides; a positive lies this near its box's centre, so within 3 x 3 cells
@@ -34,18 +35,18 @@ class FCOSLoss:
         logits, offsets = (ops.cast(outputs[key], "float32") for key in ("logits", "offsets"))
         boxes = envelopes(learnable(targets), ops)
         claimed, owner = self.assign(boxes, targets["labels"], height, width)
-        labels = ops.take_along_axis(targets["labels"], owner, axis=1)
+        labels, truth, located = assigned(
+            owner, boxes, targets["labels"], self.anchors, height, width
+        )
         positive = claimed & (labels >= 0)
         counts = ops.maximum(ops.sum(ops.cast(positive, "float32"), axis=1), 1.0)
+        counts *= over_replicas(ops.shape(logits)[0])
 
         def mean(losses: Tensor, counted: Tensor) -> Tensor:
-            return ops.mean(ops.sum(ops.where(counted, losses, 0.0), axis=1) / counts)
+            return ops.sum(ops.sum(ops.where(counted, losses, 0.0), axis=1) / counts)
 
         wanted = ops.one_hot(ops.where(positive, labels, -1), logits.shape[-1], dtype="float32")
         class_loss = mean(ops.sum(focal_loss(wanted, logits), axis=-1), positive | ~claimed)
-        numbers = ops.arange(ops.shape(logits)[1], dtype="int32")
-        located = self.anchors.locate(numbers, height, width, ops)
-        truth = ops.take(ops.reshape(boxes, (-1, 5)), as_slots(owner, ops.shape(boxes)[1]), axis=0)
         shift, half = ops.abs(located[..., :2] - truth[..., :2]), truth[..., 2:4] / 2
         centreness = ops.sqrt(ops.prod(ops.relu(half - shift) / (half + shift), axis=-1))
         predicted = self.anchors.decode(offsets, located, ops)

@@ -85,6 +85,26 @@ def best_claims(numbers: Tensor, merit: Tensor, anchor_count: Tensor) -> tuple[T
     return ops.reshape(best, (batch, anchor_count)), ops.reshape(owner, (batch, anchor_count))
 
 
+class Assigned(NamedTuple):
+    """For every anchor of a batch (B, N): its object's label and box, and its own place."""
+
+    labels: Tensor
+    boxes: Tensor
+    located: Tensor
+
+
+def assigned(
+    owner: Tensor, boxes: Tensor, labels: Tensor, anchors: Anchors, height: Tensor, width: Tensor
+) -> Assigned:
+    """Gathers what each anchor is to learn, given the index (B, N) of its object."""
+    numbers = ops.arange(ops.shape(owner)[1], dtype="int32")
+    return Assigned(
+        ops.take_along_axis(labels, owner, axis=1),
+        ops.take(ops.reshape(boxes, (-1, 5)), as_slots(owner, ops.shape(boxes)[1]), axis=0),
+        anchors.locate(numbers, height, width, ops),
+    )
+
+
 def decoupled_iou(w: Tensor, h: Tensor, anchor_w: Tensor, anchor_h: Tensor) -> Tensor:
     """Returns the IoU of an object, turned upright, with an anchor on the same centre."""
     shared = ops.minimum(w, anchor_w) * ops.minimum(h, anchor_h)

@@ -10,12 +10,13 @@ from kerasrdd.boxes.codings import RDDAnchors
 from kerasrdd.boxes.convert import canonical, columns
 from kerasrdd.layers.base import Tensor
 from kerasrdd.losses.matching import (
-    as_slots,
+    assigned,
     best_claims,
     decoupled_candidates,
     learnable,
     steps_from,
 )
+from kerasrdd.losses.replicas import over_replicas
 from kerasrdd.losses.terms import cross_entropy, focal_loss, gaussian_loss, smooth_l1
 
 POSITIVE_IOU, NEGATIVE_IOU = 0.5, 0.4
@@ -44,17 +45,16 @@ class RDDLoss:
         logits, offsets = (ops.cast(outputs[key], "float32") for key in ("logits", "offsets"))
         boxes = canonical(learnable(targets), ops)
         overlap, owner = self.match(boxes, targets["labels"], height, width)
-        labels = ops.take_along_axis(targets["labels"], owner, axis=1)
+        labels, truth, located = assigned(
+            owner, boxes, targets["labels"], self.anchors, height, width
+        )
         positive = (overlap > POSITIVE_IOU) & (labels >= 0)
-        total = ops.maximum(ops.sum(ops.cast(positive, "float32")), 1.0)
+        total = ops.maximum(over_replicas(ops.sum(ops.cast(positive, "float32"))), 1.0)
 
         wanted = ops.one_hot(ops.where(positive, labels, -1), logits.shape[-1], dtype="float32")
         class_loss = ops.sum((focal_loss if self.focal else cross_entropy)(wanted, logits), axis=-1)
         class_loss = ops.where(positive | (overlap < NEGATIVE_IOU), class_loss, 0.0)
 
-        numbers = ops.arange(ops.shape(logits)[1], dtype="int32")
-        located = self.anchors.locate(numbers, height, width, ops)
-        truth = ops.take(ops.reshape(boxes, (-1, 5)), as_slots(owner, ops.shape(boxes)[1]), axis=0)
         if self.decoded:
             box_loss = gaussian_loss(truth, self.anchors.decode(offsets, located, ops))
         else:

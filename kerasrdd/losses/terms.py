@@ -5,6 +5,7 @@ from keras import ops
 from kerasrdd.boxes.convert import columns
 from kerasrdd.boxes.overlap import in_frame_of, paired_iou
 from kerasrdd.layers.base import Tensor
+from kerasrdd.losses.replicas import over_replicas
 
 LOGIT_FLOOR, FLOOR_WEIGHT = -12.0, 0.01
 
@@ -49,7 +50,8 @@ def logit_floor(logits: Tensor) -> Tensor:
     Without norms, a level that never has a positive would push its logits down without end,
     until its activations blow up and invent boxes.
     """
-    return FLOOR_WEIGHT * ops.mean(ops.square(ops.relu(LOGIT_FLOOR - logits)))
+    excess = ops.sum(ops.square(ops.relu(LOGIT_FLOOR - logits)))
+    return FLOOR_WEIGHT * excess / over_replicas(ops.size(logits))
 
 
 def smooth_l1(error: Tensor) -> Tensor:

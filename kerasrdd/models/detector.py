@@ -14,18 +14,21 @@ from kerasrdd.boxes import Detections
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.data import Dataset
 from kerasrdd.data.adapt import adapted
+from kerasrdd.data.keras_pipeline import Pipeline
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike, atomic_path
 from kerasrdd.inference.decoding import decode, suppress
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.layers.base import Tensor
-from kerasrdd.models.engine import Engine, has_accelerator
+from kerasrdd.losses.replicas import over_replicas
+from kerasrdd.models.backend import accelerators, compile_function, on_tensorflow, precision
+from kerasrdd.models.engine import Engine
 from kerasrdd.models.optimizer import ConvMuon
 from kerasrdd.models.schedule import Schedule, default_optimizer_of
 from kerasrdd.models.start import Start
 from kerasrdd.models.targets import batches, loss_targets, standard_targets
 from kerasrdd.models.validation import validate
-from kerasrdd.record import FORMAT_VERSION, Record, Scale, check_format_version
+from kerasrdd.record import FORMAT_VERSION, Bands, Record, Scale, check_format_version
 
 # From targets, outputs and the padded image's height and width, to named loss terms.
 DetectionLoss = Callable[[dict[str, Tensor], dict[str, Tensor], Any, Any], dict[str, Tensor]]
@@ -101,13 +104,18 @@ class Detector(keras.Model):
         return [side + -side % self.anchors.size_multiple for side in ops.shape(images)[1:3]]
 
     def adapt(
-        self, dataset: Dataset, scale: float | None = None, long_side: int | None = None
+        self,
+        dataset: Dataset,
+        scale: float | None = None,
+        long_side: int | None = None,
+        bands: Bands = None,
     ) -> None:
-        """Sets the record's scale and tile size to suit `dataset`'s objects.
+        """Sets the record's scale, tile size and pixel range to suit `dataset`.
 
-        `scale` (a factor) or `long_side` (in pixels) fixes the first of these.
+        `scale` (a factor) or `long_side` (in pixels) fixes the first of these. `bands` are
+        those to take as red, green and blue, counted from one.
         """
-        self.record = adapted(self.record, dataset, self.anchors, scale, long_side)
+        self.record = adapted(self.record, dataset, self.anchors, scale, long_side, bands)
 
     def compile(
         self,
@@ -126,10 +134,11 @@ class Detector(keras.Model):
         """
         if kwargs.get("loss") is not None or kwargs.get("metrics"):
             raise InputError("a detector has its own loss and metrics; see `detection_loss`")
-        if jit_compile == "auto" and keras.backend.backend() == "tensorflow":
+        if jit_compile == "auto" and on_tensorflow():
             # On a CPU, XLA makes depthwise convolutions several times slower.
-            jit_compile = "auto" if has_accelerator() else False
+            jit_compile = "auto" if accelerators() else False
         self.bounding_box_format = bounding_box_format
+        self._engine.loss = None
         optimizer = ConvMuon() if optimizer == "auto" else optimizer
         super().compile(optimizer=optimizer, jit_compile=jit_compile, **kwargs)
         if default := default_optimizer_of(self):
@@ -145,9 +154,24 @@ class Detector(keras.Model):
     ) -> Tensor:
         if sample_weight is not None:
             raise InputError("a detector does not take sample weights")
-        targets = loss_targets(standard_targets(y, self.bounding_box_format), len(self.classes))
-        terms = self.detection_loss(targets, y_pred, *self.padded_size(x))
-        return sum([*terms.values(), *(ops.cast(loss, "float32") for loss in self.losses)])
+        return self._batch_loss(x, y, y_pred) + self._penalties()
+
+    def validation_loss(self, images: Any, targets: Any, outputs: dict[str, np.ndarray]) -> float:
+        """Like `compute_loss`, outside a training step."""
+        self._engine.loss = self._engine.loss or compile_function(self._batch_loss)
+        return float(self._engine.loss(images, targets, outputs) + self._penalties())
+
+    def _batch_loss(self, images: Tensor, y: Any, outputs: dict[str, Tensor]) -> Tensor:
+        trim = on_tensorflow() and not self.jit_compile
+        targets = loss_targets(
+            standard_targets(y, self.bounding_box_format), len(self.classes), trim
+        )
+        return sum(self.detection_loss(targets, outputs, *self.padded_size(images)).values())
+
+    def _penalties(self) -> Tensor:
+        """Returns the layers' own losses, such as regularisers', counted once over all devices."""
+        losses = [ops.cast(loss, "float32") for loss in self.losses]
+        return sum(losses) / over_replicas(1.0) if losses else 0.0
 
     def fit(self, *args: Any, callbacks: Any = None, **kwargs: Any) -> Any:
         """Keras's `fit`. With `validation_data`, the logs gain `val_ap50` and its like."""
@@ -155,8 +179,10 @@ class Detector(keras.Model):
         schedulers = (Schedule, keras.callbacks.LearningRateScheduler)
         if not any(isinstance(callback, schedulers) for callback in callbacks):
             callbacks.insert(0, Schedule())
-        if args and hasattr(args[0], "element_spec"):
-            kwargs.setdefault("shuffle", False)  # Keras warns that it can't shuffle tf.data
+        if args and (hasattr(args[0], "element_spec") or isinstance(args[0], Pipeline)):
+            kwargs.setdefault(
+                "shuffle", False
+            )  # Keras would warn, and our tiles are random already
         return super().fit(*args, callbacks=callbacks, **kwargs)
 
     def evaluate(
@@ -185,8 +211,8 @@ class Detector(keras.Model):
         return logs if return_dict else list(logs.values())
 
     def raw_outputs(self, images: Any) -> dict[str, np.ndarray]:
-        """Returns what calling the model does, through Keras's compiled path."""
-        return dict(super().predict_on_batch(images))
+        """Returns what calling the model does, compiled, as NumPy arrays."""
+        return self._engine.outputs(self, images)
 
     def decode_batch(
         self, images: Any, outputs: dict[str, np.ndarray], threshold: float
@@ -224,7 +250,12 @@ class Detector(keras.Model):
         return self.predict(x, batch_size=len(x))
 
     def detect(
-        self, source: Any, threshold: float | None = None, scale: Scale = None
+        self,
+        source: Any,
+        threshold: float | None = None,
+        scale: Scale = None,
+        bands: Bands = None,
+        flips: bool = False,
     ) -> Detections | list[Detections]:
         """Finds objects in a file or an RGB array of any size. A list gives a list.
 
@@ -232,17 +263,24 @@ class Detector(keras.Model):
             threshold: The lowest score to report, in place of the record's.
             scale: The factor to resize by, in place of the record's; 1.0 is full resolution.
                 With several, the image is searched at each and the results are merged.
+            bands: The three bands to take as red, green and blue, or one as grey, from 1 up.
+            flips: Whether to search mirrored copies too.
         """
         one = isinstance(source, str | os.PathLike) or not isinstance(source, Iterable)
         one = one or (hasattr(source, "shape") and len(source.shape) < 4)
-        results = list(self.stream([source] if one else source, threshold, scale))
+        results = list(self.stream([source] if one else source, threshold, scale, bands, flips))
         return results[0] if one else results
 
     def stream(
-        self, sources: Iterable[Any], threshold: float | None = None, scale: Scale = None
+        self,
+        sources: Iterable[Any],
+        threshold: float | None = None,
+        scale: Scale = None,
+        bands: Bands = None,
+        flips: bool = False,
     ) -> Iterator[Detections]:
         """Like `detect` on a list, but yields each result as it is ready."""
-        return self.predictor().stream(sources, threshold, scale)
+        return self.predictor().stream(sources, threshold, scale, bands, flips)
 
     def predictor(self) -> Predictor:
         return Predictor(lambda: self._engine.network(self), self.record, self.anchors)
@@ -255,6 +293,26 @@ class Detector(keras.Model):
             raise InputError(f"{filepath}: exists already")
         with atomic_path(filepath) as scratch:
             super().save(scratch, **kwargs)
+
+    def export(
+        self, filepath: PathLike, format: str | None = None, **options: Any
+    ) -> dict[str, Any]:
+        """Writes all of `detect` for another runtime, runs it, and compares it with this model.
+
+        See `kerasrdd.export.exporting.export` for the formats, the options and the report.
+        """
+        if not on_tensorflow():
+            raise InputError(
+                "export needs the TensorFlow back end: save the model, and load it there"
+            )
+        from kerasrdd.export.exporting import export
+
+        model = self
+        if self.compute_dtype != "float32":
+            with precision("float32"):
+                model = type(self).from_config(self.get_config())
+            model.set_weights(self.get_weights())
+        return export(model, filepath, format, **options)
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -2,31 +2,22 @@
 
 import threading
 from collections.abc import Callable
-from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import keras
 import numpy as np
 
-from kerasrdd.inference.predictor import Network
+from kerasrdd.inference.search import Network
+from kerasrdd.inference.sizes import in_few_sizes
+from kerasrdd.models.backend import Outputs, accelerators, compile_network, on_tensorflow
 
 if TYPE_CHECKING:
     from kerasrdd.models.detector import Detector
 
 
-@cache
-def has_accelerator() -> bool:
-    if keras.backend.backend() == "tensorflow":
-        import tensorflow as tf
-
-        return bool(tf.config.get_visible_devices("GPU"))
-    return any(not device.startswith("cpu") for device in keras.distribution.list_devices())
-
-
 def uses_openvino(model: "Detector") -> bool:
     """OpenVINO reads a float32 TensorFlow graph, and lowers the precision itself."""
     in_float32 = {model.compute_dtype, model.backbone.compute_dtype} == {"float32"}
-    return in_float32 and keras.backend.backend() == "tensorflow" and not has_accelerator()
+    return in_float32 and on_tensorflow() and not accelerators()
 
 
 class Engine:
@@ -36,11 +27,17 @@ class Engine:
         self.lock = threading.Lock()
         self.fingerprint: Callable[[], bytes] | None = None
         self.compiled: tuple[bytes, Network] | None = None
+        self.forward: Callable[[Any], Outputs] | None = None
+        self.loss: Callable[..., Any] | None = None
+
+    def outputs(self, model: "Detector", images: Any) -> Outputs:
+        self.forward = self.forward or compile_network(model)
+        return self.forward(images)
 
     def network(self, model: "Detector") -> Network:
         if not uses_openvino(model):
             return keras_network(model)
-        from kerasrdd.export.openvino import to_openvino
+        from kerasrdd.export.network import to_openvino
         from kerasrdd.inference.runtime import CompiledNetwork
 
         with self.lock:
@@ -57,7 +54,7 @@ def keras_network(model: "Detector") -> Network:
         outputs = model.raw_outputs(images)
         return outputs["logits"], outputs["offsets"]
 
-    return run
+    return in_few_sizes(run, model.anchors) if accelerators() and not on_tensorflow() else run
 
 
 def _fingerprinter(model: "Detector") -> Callable[[], bytes]:

@@ -34,7 +34,7 @@ class HISRDD(Detector):
     def __init__(
         self,
         classes: Sequence[str],
-        backbone: str | keras.Model = "mobilenet_v3_large",
+        backbone: str | keras.Model = "mobilenet_v4_small",
         weights: str | None = "imagenet",
         width: int = 64,
         frozen_stages: int | None = None,

@@ -11,6 +11,7 @@ from kerasrdd.models.optimizer import ConvMuon
 
 WARM_UP, FINAL_SHARE = 0.03, 0.01
 FIRST_SHARE = 1 / 50
+LEAST_CHANGE = 0.02  # setting the rate makes a GPU wait, so smaller changes are saved up
 UNKNOWN_EPOCH_STEPS = 300  # what a source of unknown length counts as, during its first pass
 
 
@@ -33,7 +34,7 @@ class Schedule(keras.callbacks.Callback):
         self.progress = progress or self._progress_of_fit
 
     def on_train_begin(self, logs: Any = None) -> None:
-        self.steps, self.batch = self.params["steps"], 0
+        self.steps, self.batch, self.share = self.params["steps"], 0, 0.0
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self.epoch = epoch
@@ -41,7 +42,9 @@ class Schedule(keras.callbacks.Callback):
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self.batch = batch
         done = self.progress()
-        self._set(max(min(done / WARM_UP, (1 - done) / (1 - WARM_UP)), FINAL_SHARE))
+        share = max(min(done / WARM_UP, (1 - done) / (1 - WARM_UP)), FINAL_SHARE)
+        if abs(share - self.share) > LEAST_CHANGE * self.share:
+            self._set(share)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self.steps = self.steps or max(self.batch, 1)
@@ -54,6 +57,7 @@ class Schedule(keras.callbacks.Callback):
         return float((self.epoch + (self.batch + 0.5) / steps) / self.params["epochs"])
 
     def _set(self, share: float) -> None:
+        self.share = share
         if optimizer := default_optimizer_of(self.model):
             optimizer.scheduled.assign(share)
 

@@ -7,7 +7,7 @@ import keras
 
 from kerasrdd.errors import InputError
 from kerasrdd.layers import build_backbone
-from kerasrdd.layers.backbones import MOBILENET
+from kerasrdd.layers.backbones import MOBILENETS, default_frozen_stages
 from kerasrdd.layers.conv import Norm
 
 PROBE_SIDE, STRIDES = 128, (8, 16, 32)
@@ -35,8 +35,8 @@ def start_from(
         origin = "the given backbone, with a random pyramid and head"
         return Start(_pyramid_outputs(backbone), {"backbone": backbone}, origin)
     if frozen_stages is None:
-        frozen_stages = (2 if backbone == MOBILENET else 1) if weights else 0
-    norm = norm or ("frozen" if weights or backbone == MOBILENET else "batch")
+        frozen_stages = default_frozen_stages(backbone) if weights else 0
+    norm = norm or ("frozen" if weights or backbone in MOBILENETS else "batch")
     model = build_backbone(backbone, weights, frozen_stages, norm, standardize)
     arguments = {"backbone": backbone, "frozen_stages": frozen_stages, "backbone_norm": norm}
     if weights is None:

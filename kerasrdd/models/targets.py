@@ -11,6 +11,7 @@ from kerasrdd.boxes.convert import UPRIGHT_FORMATS, from_upright
 from kerasrdd.data.augment import IGNORED
 from kerasrdd.errors import InputError
 from kerasrdd.layers.base import Tensor
+from kerasrdd.models.backend import on_tensorflow
 
 
 def standard_targets(targets: Any, box_format: str | None) -> dict[str, Tensor]:
@@ -36,10 +37,17 @@ def standard_targets(targets: Any, box_format: str | None) -> dict[str, Tensor]:
     return {"boxes": boxes, "labels": labels, **extras}
 
 
-def loss_targets(targets: dict[str, Tensor], classes: int) -> dict[str, Tensor]:
-    """Returns standard targets with difficult objects ignored, and one slot at least."""
+def loss_targets(targets: dict[str, Tensor], classes: int, trim: bool) -> dict[str, Tensor]:
+    """Returns standard targets with difficult objects ignored, and one slot at least.
+
+    `trim` drops the slots that no image uses, which saves time where shapes may vary.
+    """
+    if trim:
+        used = ops.cast(ops.any(targets["labels"] != -1, axis=0), "int32")
+        count = ops.max(used * (ops.arange(ops.shape(used)[0], dtype="int32") + 1), initial=0)
+        targets = {key: value[:, :count] for key, value in targets.items()}
     labels = targets["labels"]
-    if keras.backend.backend() == "tensorflow":  # core Keras has no way to check inside a graph
+    if on_tensorflow():  # core Keras has no way to check inside a graph
         import tensorflow as tf
 
         message = f"labels must be from 0 to {classes - 1}, and -1 for padding"

@@ -23,7 +23,7 @@ def validate(
     for step, (images, y) in enumerate(batches):
         callbacks.on_test_batch_begin(step)
         outputs = model.raw_outputs(images)
-        losses.append(float(model.compute_loss(images, y, outputs, training=False)))
+        losses.append(model.validation_loss(images, y, outputs))
         sizes.append(len(images))
         targets = standard_targets(y, model.bounding_box_format)
         targets = {key: ops.convert_to_numpy(value) for key, value in targets.items()}

@@ -2,12 +2,16 @@
 
 import json
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from kerasrdd.errors import InputError
-from kerasrdd.files import PathLike, atomic_path, read_bytes, write_atomically
+from kerasrdd.files import PathLike, atomic_path, read_bytes, remove_scratch_files, write_atomically
 from kerasrdd.record import FORMAT_VERSION, check_format_version
 from kerasrdd.training.recipe import Recipe
 
@@ -22,6 +26,7 @@ class RunState:
     steps: int = 0
     best: dict[str, Any] | None = None
     log: list[dict[str, Any]] = field(default_factory=list)
+    losses: list[list[float]] = field(default_factory=list)  # epoch and loss
 
 
 class RunFolder:
@@ -31,27 +36,59 @@ class RunFolder:
         self.checkpoint = self.path / "checkpoint.keras"
         self.settings = self.path / "settings.json"
         self.log = self.path / "log.jsonl"
+        self.curves = self.path / "curves.png"
+        self.precision = self.path / "precision_recall.png"
+        self.predictions = self.path / "predictions.jpg"
 
     def check_unused(self) -> None:
         if self.path.is_file():
             raise InputError(f"{self.path}: is a file; name a folder")
-        if any(file.exists() for file in (self.model, self.checkpoint, self.settings, self.log)):
+        if any(file.exists() for file in vars(self).values() if file != self.path):
             raise InputError(f"{self.path}: holds a run already; name another folder, or --resume")
 
-    def write_recipe(self, recipe: Recipe) -> None:
-        settings = {"format_version": FORMAT_VERSION, "recipe": asdict(recipe)}
-        write_atomically(self.settings, json.dumps(settings, indent=2) + "\n")
+    @contextmanager
+    def held(self, recipe: Recipe, data: str, resume: bool) -> Iterator[None]:
+        """Keeps other runs out, and records the recipe and the fingerprint of the data."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / ".lock", blocking=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout as error:
+            raise InputError(f"{self.path}: another run is training in this folder") from error
+        try:
+            if not resume:
+                self.check_unused()
+                settings = {
+                    "format_version": FORMAT_VERSION,
+                    "recipe": asdict(recipe),
+                    "data": data,
+                }
+                write_atomically(self.settings, json.dumps(settings, indent=2) + "\n")
+            elif self._read_settings().get("data", data) != data:
+                raise InputError(f"{self.path}: this run began on other images or labels")
+            remove_scratch_files(self.path)  # of a run that was killed while saving
+            try:
+                yield
+            except Exception:
+                if not (resume or self.checkpoint.exists()):
+                    self.settings.unlink()  # nothing was learned, so the folder is free again
+                raise
+        finally:
+            lock.release()
 
     def read_recipe(self) -> Recipe:
+        return Recipe.from_settings(self._read_settings()["recipe"], self.settings)
+
+    def _read_settings(self) -> dict[str, Any]:
         if not self.settings.exists():
             raise InputError(f"{self.path}: holds no run to resume")
         try:
-            settings = json.loads(read_bytes(self.settings))
-            version, recipe = settings["format_version"], settings["recipe"]
+            settings: dict[str, Any] = json.loads(read_bytes(self.settings))
+            version, _ = settings["format_version"], settings["recipe"]
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.settings}: damaged: {error}") from error
         check_format_version(version, self.settings)
-        return Recipe.from_settings(recipe, self.settings)
+        return settings
 
     def write_checkpoint(self, model: Any, state: RunState) -> None:
         with atomic_path(self.checkpoint) as scratch:

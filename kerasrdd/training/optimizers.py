@@ -11,7 +11,8 @@ MOMENTUM, SGD_RATE = 0.9, 0.001
 
 def optimizer_for(recipe: Recipe) -> keras.Optimizer:
     if recipe.sgd is None:
-        return ConvMuon(recipe.learning_rate) if recipe.learning_rate else ConvMuon()
+        rates = {"learning_rate": recipe.learning_rate, "backbone_rate": recipe.backbone_rate}
+        return ConvMuon(**{name: rate for name, rate in rates.items() if rate is not None})
     sgd = recipe.sgd
     return keras.optimizers.SGD(
         StepSchedule(recipe.learning_rate or SGD_RATE, sgd.warm_up_steps, sgd.drops),

@@ -1,8 +1,9 @@
 """The settings of a training run."""
 
 import math
+import os
 import tomllib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,19 @@ from kerasrdd.files import read_text
 NO_VALIDATION = "none"
 PAPER_RECIPES = presets.ZOO / "papers"
 LENGTHS = ("epochs", "steps", "minutes")
-POSITIVE = (*LENGTHS, "batch_size", "learning_rate", "scale", "long_side", "tile_size")
+POSITIVE = (
+    *LENGTHS,
+    "batch_size",
+    "learning_rate",
+    "backbone_rate",
+    "scale",
+    "long_side",
+    "tile_size",
+)
+CHOICES = {
+    "boxes": ("oriented", "upright"),
+    "precision": ("float32", "mixed_bfloat16", "mixed_float16"),
+}
 
 
 @dataclass(frozen=True)
@@ -39,13 +52,17 @@ class Recipe:
     arguments: dict = field(default_factory=dict)  # for an architecture's constructor
     split: str | None = None
     val_split: str | None = None
+    boxes: str | None = None
+    bands: list | None = None
     epochs: int | None = None
     steps: int | None = None
     minutes: float | int | None = None
     batch_size: int = 8
     seed: int = 0
     learning_rate: float | int | None = None
+    backbone_rate: float | int | None = None
     sgd: Sgd | None = None
+    precision: str | None = None
     scale: float | int | None = None
     long_side: int | None = None
     tile_size: int | None = None
@@ -59,26 +76,39 @@ class Recipe:
                 raise InputError(f"{setting.name} can't be {value!r}")
             if setting.name in POSITIVE and value is not None and not 0 < value < math.inf:
                 raise InputError(f"{setting.name} must be above zero, not {value}")
+            if value not in CHOICES.get(setting.name, [value]) and value is not None:
+                raise InputError(
+                    f"{setting.name} must be one of {', '.join(CHOICES[setting.name])}"
+                )
+        if not all(isinstance(band, int) for band in self.bands or ()):
+            raise InputError(f"bands must be whole numbers, not {self.bands}")
         if not 0 <= self.seed < 2**31:
             raise InputError(f"seed must be from 0 to {2**31 - 1}, not {self.seed}")
         for rivals in (LENGTHS, ("scale", "long_side")):
             if len(given := [name for name in rivals if getattr(self, name)]) > 1:
                 raise InputError(f"give {given[0]} or {given[1]}, not both")
 
+    def with_settings(self, settings: dict[str, Any]) -> "Recipe":
+        known = [setting.name for setting in fields(self)]
+        if unknown := sorted(set(settings) - set(known)):
+            raise InputError(f"no setting named {unknown[0]!r}; use {', '.join(known)}")
+        changed = dict(settings)
+        for name, value in settings.items():
+            if name in TABLES and isinstance(value, dict):
+                changed[name] = TABLES[name](**value)
+            elif isinstance(value, tuple | os.PathLike):  # as they come back from a saved run
+                changed[name] = list(value) if isinstance(value, tuple) else str(value)
+        return replace(self, **changed)
+
     @classmethod
     def from_settings(cls, settings: dict[str, Any], source: object) -> "Recipe":
-        known = [setting.name for setting in fields(cls)]
         try:
-            if unknown := sorted(set(settings) - set(known)):
-                raise InputError(f"no setting named {unknown[0]!r}; use {', '.join(known)}")
-            tables: dict[str, Any] = {
-                name: kind(**settings[name])
-                for name, kind in (("augmentation", Augmentation), ("sgd", Sgd))
-                if settings.get(name) is not None
-            }
-            return cls(**settings | tables)
+            return cls().with_settings(settings)
         except (InputError, TypeError) as error:
             raise InputError(f"{source}: {error}") from error
+
+
+TABLES = {"augmentation": Augmentation, "sgd": Sgd}
 
 
 def named_recipes() -> dict[str, Path]:

@@ -8,76 +8,70 @@ from typing import Any
 import keras
 
 from kerasrdd import models, presets
+from kerasrdd.data import Augmentation
 from kerasrdd.data.batches import epoch_length
 from kerasrdd.errors import InputError
 from kerasrdd.models import Detector
+from kerasrdd.models.backend import accelerators, all_accelerators, best_precision, precision
 from kerasrdd.models.schedule import Schedule
-from kerasrdd.training.folder import RunFolder
+from kerasrdd.training.choices import choose_model
+from kerasrdd.training.job import Job, Reporter
 from kerasrdd.training.optimizers import optimizer_for
 from kerasrdd.training.recipe import Recipe
+from kerasrdd.training.report import write_report
 from kerasrdd.training.splits import Splits
-from kerasrdd.training.supervisor import Reporter, Supervisor
+from kerasrdd.training.supervisor import Pace, Supervisor
 
 DEFAULT_EPOCHS, LEAST_DEFAULT_STEPS = 60, 1000
 ENDLESS = 10**9
 
 
-def train(
-    splits: Splits, recipe: Recipe, folder: RunFolder, started: float, reporter: Reporter
-) -> dict[str, Any]:
-    """Returns the best model's row of the log. `recipe.minutes` count from `started`."""
+def train(job: Job, started: float, reporter: Reporter) -> dict[str, Any]:
+    """Returns the best model's row of the log. The recipe's minutes count from `started`."""
+    splits, recipe, folder = job
     state = folder.read_state()
     if state.progress >= 1:
         reporter.say(f"{folder.path} has finished training already")
+        if not folder.curves.exists():
+            write_report(job, state, None)
         return state.best or {}
     keras.utils.set_random_seed(recipe.seed)
-    name = recipe.model or ("hisfcos_nano" if splits.train.upright else "hisrdd_nano")
-    model = models.load(folder.checkpoint) if state.steps else _new_model(splits, recipe, name)
-    record = model.record
-    size = f"a long side of {record.long_side}" if record.long_side else f"scale {record.scale:g}"
-    reporter.say(
-        f"Training {name} on {splits.description}, at {size}, in {record.tile_size} px tiles"
-    )
-    tiles = splits.train.pipeline(
-        model, recipe.batch_size, recipe.augmentation or True, recipe.seed + state.steps
-    )
-    epoch_steps = epoch_length(splits.train.samples, recipe.batch_size)
-    total_steps = deadline = None
-    if recipe.minutes:
-        deadline = started + 60 * recipe.minutes * (1 - state.progress)
-    else:
-        default_epochs = max(DEFAULT_EPOCHS, math.ceil(LEAST_DEFAULT_STEPS / epoch_steps))
-        total_steps = recipe.steps or (recipe.epochs or default_epochs) * epoch_steps
-    supervisor = Supervisor(
-        folder,
-        state,
-        splits.val,
-        epoch_steps,
-        total_steps,
-        deadline,
-        recipe.threshold is None,
-        reporter,
-    )
-    folder.write_recipe(recipe)
-    try:
-        model.fit(
-            tiles.repeat(),
-            steps_per_epoch=epoch_steps,
-            epochs=ENDLESS,
-            callbacks=[Schedule(lambda: state.progress), supervisor],
-            verbose=0,
-        )
-    except Exception as error:
-        if not folder.checkpoint.exists():
-            folder.settings.unlink()  # nothing was learned, so the folder is free for another try
-        # tf.data wraps what our readers raise in a page of its own.
-        if cause := re.search(r"InputError: (.*)", str(error)):
-            raise InputError(cause[1]) from error
-        raise
+    policy = recipe.precision or best_precision()
+    with precision(policy), all_accelerators(recipe.batch_size):
+        model = models.load(folder.checkpoint) if state.steps else _new_model(splits, recipe)
+        augmentation = recipe.augmentation or splits.train.suited_to(model.anchors).augmentation()
+        reporter.say(_choices(job, model, augmentation, policy))
+        seed = recipe.seed + state.steps
+        tiles = splits.train.pipeline(model, recipe.batch_size, augmentation, seed)
+        supervisor = Supervisor(job, state, _pace(job, started, state.progress), reporter)
+        try:
+            # One endless epoch: the supervisor ends it, and the pipeline never has to restart.
+            model.fit(
+                tiles.repeat(),
+                steps_per_epoch=ENDLESS,
+                callbacks=[supervisor, Schedule(lambda: state.progress)],
+                verbose=0,
+            )
+        except Exception as error:
+            # tf.data wraps what our readers raise in a page of its own.
+            if cause := re.search(r"InputError: (.*)", str(error)):
+                raise InputError(cause[1]) from error
+            raise
+    write_report(job, state, supervisor.best)
     return state.best or {}
 
 
-def _new_model(splits: Splits, recipe: Recipe, name: str) -> Detector:
+def _pace(job: Job, started: float, progress: float) -> Pace:
+    recipe = job.recipe
+    epoch_steps = epoch_length(job.splits.train.samples, recipe.batch_size)
+    if recipe.minutes:
+        return Pace(epoch_steps, deadline=started + 60 * recipe.minutes * (1 - progress))
+    default_epochs = max(DEFAULT_EPOCHS, math.ceil(LEAST_DEFAULT_STEPS / epoch_steps))
+    return Pace(epoch_steps, recipe.steps or (recipe.epochs or default_epochs) * epoch_steps)
+
+
+def _new_model(splits: Splits, recipe: Recipe) -> Detector:
+    name = recipe.model or choose_model(splits.train)
     classes = sorted({*splits.train.classes, *(splits.val.classes if splits.val else ())})
     if name in presets.ARCHITECTURES:
         kind, arguments = presets.ARCHITECTURES[name]
@@ -89,8 +83,32 @@ def _new_model(splits: Splits, recipe: Recipe, name: str) -> Detector:
         raise InputError(f"{name} is built already, so the recipe can't give it arguments")
     else:
         model = models.load(name, classes=classes)
-    model.adapt(splits.train, recipe.scale, recipe.long_side)
+    model.adapt(splits.train, recipe.scale, recipe.long_side, recipe.bands)
     chosen: dict[str, Any] = {"tile_size": recipe.tile_size, "threshold": recipe.threshold}
     model.record = replace(model.record, **{k: v for k, v in chosen.items() if v is not None})
     model.compile(optimizer_for(recipe))
     return model
+
+
+def _choices(job: Job, model: Detector, augmentation: Augmentation, policy: str) -> str:
+    record, name = model.record, job.recipe.model or choose_model(job.splits.train)
+    size = f"a long side of {record.long_side}" if record.long_side else f"scale {record.scale:g}"
+    if record.metres_per_pixel:
+        size += f" for {record.metres_per_pixel:g} m pixels"
+    if record.stretch:
+        size += ", values from {:g} to {:g}".format(*record.stretch)
+    turns = (
+        f"turned up to {augmentation.rotation:g} degrees" if augmentation.rotation else "upright"
+    )
+    turns += ", with quarter turns" * augmentation.quarter_turns + ", mirrored" * augmentation.flip
+    lines = [
+        f"Data:    {job.splits.description}",
+        f"Model:   {name}, for {'upright' if model.anchors.upright else 'oriented'} boxes",
+        f"Start:   {model.initialised_from}",
+        *([f"Terms:   {presets.describe(name)['licence']}"] if name in presets.names() else []),
+        f"Images:  {size}, in {record.tile_size} px tiles, {turns}",
+        f"Device:  {f'{len(accelerators())} GPU(s)' if accelerators() else 'CPU'}, in {policy}",
+    ]
+    if problems := job.splits.train.problems:
+        lines.append(f"Labels:  {len(problems)} left out or absent, such as {problems[0]}")
+    return "\n".join(lines)

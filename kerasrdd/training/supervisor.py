@@ -3,109 +3,125 @@
 import math
 import time
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import keras
 
-from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
-from kerasrdd.evaluation.scoring import matched, results_of
 from kerasrdd.evaluation.voc import FIGURES
-from kerasrdd.training.folder import RunFolder, RunState
+from kerasrdd.training.folder import RunState
+from kerasrdd.training.job import Job, Reporter
+from kerasrdd.training.report import Validation, validate
 
-# A pause validates and saves. Pauses are spaced so as to take a small share of the run.
-TRAINING_PER_PAUSE, LEAST_SECONDS_BETWEEN = 25, 60.0
+# Pauses, to validate or only to save, are spaced so as to take a small share of the run.
+TRAINING_PER_VALIDATION, TRAINING_PER_SAVE, LEAST_SECONDS_BETWEEN = 25, 50, 60.0
 FIRST_PAUSE_SECONDS, SECONDS_PER_IMAGE = 6.0, 0.05  # a guess, until a pause has been timed
-EXIT_SECONDS = 4.0
+EXIT_SECONDS = 7.0  # for the report, and for the process to end
+SECONDS_PER_READING, MOST_READINGS = 2.0, 200
 THRESHOLD_RANGE = (0.05, 0.7)
 
 
-class Reporter(Protocol):
-    def say(self, message: str) -> None: ...
+class Pace(NamedTuple):
+    """A run ends after `total_steps`, or by `deadline` on `time.monotonic`'s clock."""
 
-    def show(self, done: float, status: str) -> None: ...
+    epoch_steps: int
+    total_steps: int | None = None
+    deadline: float | None = None
 
 
 class Supervisor(keras.callbacks.Callback):
-    """Ends `fit` after `total_steps`, or soon enough to have saved by `deadline`.
+    """Works before steps and seldom reads the loss, so that a GPU never waits for Python."""
 
-    Args:
-        deadline: A time on `time.monotonic`'s clock.
-        choose_threshold: Whether the model's default threshold comes from validation.
-    """
-
-    def __init__(
-        self,
-        folder: RunFolder,
-        state: RunState,
-        val: Dataset | None,
-        epoch_steps: int,
-        total_steps: int | None,
-        deadline: float | None,
-        choose_threshold: bool,
-        reporter: Reporter,
-    ) -> None:
+    def __init__(self, job: Job, state: RunState, pace: Pace, reporter: Reporter) -> None:
         super().__init__()
-        self.folder, self.state, self.val, self.reporter = folder, state, val, reporter
-        self.epoch_steps, self.total_steps, self.deadline = epoch_steps, total_steps, deadline
-        self.choose_threshold = choose_threshold
-        self.pause_seconds = FIRST_PAUSE_SECONDS + SECONDS_PER_IMAGE * len(val or ())
+        self.job, self.state, self.pace, self.reporter = job, state, pace, reporter
+        self.best: Validation | None = None
+        self.pause_seconds = FIRST_PAUSE_SECONDS + SECONDS_PER_IMAGE * len(job.splits.val or ())
         self.last_step: float | None = None
-        self.next_pause = time.monotonic() + LEAST_SECONDS_BETWEEN
-        self.losses: list[float] = []
-        self.loss_sum = 0.0
+        self.next_reading = 0.0
+        self.next_save = self.next_validation = time.monotonic() + LEAST_SECONDS_BETWEEN
+        self.steps_read = state.steps
+        self.readings: list[tuple[int, float]] = []  # steps and their mean loss, since the last row
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self.loss_sum = 0.0
+    @property
+    def epoch(self) -> float:
+        return round(self.state.steps / self.pace.epoch_steps, 2)
 
-    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        # Keras reports the mean since the epoch began.
-        loss_sum = float(logs["loss"]) * (batch + 1)
-        if not math.isfinite(loss_sum):
-            raise InputError("the loss is no longer a number; train with a lower learning_rate")
-        self.losses.append(loss_sum - self.loss_sum)
-        self.loss_sum = loss_sum
-        self._advance()
-        epoch = self.state.steps / self.epoch_steps
-        self.reporter.show(self.state.progress, f"epoch {epoch:.1f}, loss {logs['loss']:.3f}")
-        self.model.stop_training = self.state.progress >= 1
-        now = time.monotonic()
-        time_for_another = self.deadline is None or self.deadline - now > 4 * self.pause_seconds
-        if self.model.stop_training or (now > self.next_pause and time_for_another):
-            self._pause(epoch)
-            self.pause_seconds = time.monotonic() - now
-            wait = max(TRAINING_PER_PAUSE * self.pause_seconds, LEAST_SECONDS_BETWEEN)
-            self.next_pause = time.monotonic() + wait
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        now, deadline = time.monotonic(), self.pace.deadline
+        if batch and now > min(self.next_reading, self.next_save):
+            self._read_loss()
+            self.next_reading = now + SECONDS_PER_READING
+            time_for_another = deadline is None or deadline - now > 4 * self.pause_seconds
+            if now > self.next_validation and time_for_another:
+                self._validate()
+                self.pause_seconds = time.monotonic() - now
+                # The first also compiles, so it overstates what the next will cost.
+                share = 1 if len(self.state.log) > 1 else 0.3
+                self.next_validation = _after(share * TRAINING_PER_VALIDATION * self.pause_seconds)
+            if now > self.next_save:
+                self._save()
+        self._advance(batch)
+        if self.state.progress >= 1:
+            self.model.stop_training = True  # once the step that is beginning has ended
 
-    def _advance(self) -> None:
-        state, now = self.state, time.monotonic()
+    def on_train_end(self, logs: Any = None) -> None:
+        self._read_loss()
+        self._validate()
+
+    def _advance(self, batch: int) -> None:
+        state, pace, now = self.state, self.pace, time.monotonic()
         state.steps += 1
-        if self.total_steps is not None:
-            state.progress = state.steps / self.total_steps
-        elif self.deadline is not None:
+        if pace.total_steps is not None:
+            state.progress = state.steps / pace.total_steps
+        elif pace.deadline is not None:
             # The clock starts after the first step, which compiles the model.
-            spent = now - (self.last_step or now)
-            left = self.deadline - 2 * self.pause_seconds - EXIT_SECONDS - now
+            spent = now - self.last_step if self.last_step and batch > 1 else 0.0
+            left = pace.deadline - 1.3 * self.pause_seconds - EXIT_SECONDS - now
             share = spent / (spent + left) if left > 0 else 1.0
             state.progress = 1 - (1 - state.progress) * (1 - share)
         self.last_step = now
 
-    def _pause(self, epoch: float) -> None:
-        row = {"epoch": round(epoch, 2), "loss": sum(self.losses) / len(self.losses)}
-        self.losses = []
-        if self.val is not None:
-            scorer = matched(results_of(self.model, self.val), self.val)
-            row |= {f"val_{key}": scorer.result()[key] for key in FIGURES}
-            if self.choose_threshold and (threshold := scorer.best_threshold()):
+    def _read_loss(self) -> None:
+        state, loss = self.state, float(self.model.get_metrics_result()["loss"])
+        self.model.reset_metrics()
+        if not math.isfinite(loss):
+            raise InputError("the loss is no longer a number; train with a lower learning_rate")
+        self.readings.append((state.steps - self.steps_read, loss))
+        self.steps_read = state.steps
+        if len(state.losses) <= state.progress * MOST_READINGS:
+            state.losses.append([self.epoch, loss])
+        self.reporter.show(state.progress, f"epoch {self.epoch:.1f}, loss {loss:.3f}")
+
+    def _validate(self) -> None:
+        (splits, recipe, folder), model = self.job, self.model
+        steps = sum(count for count, _ in self.readings)
+        row = {"epoch": self.epoch, "loss": sum(n * loss for n, loss in self.readings) / steps}
+        self.readings, validation = [], None
+        if splits.val is not None:
+            validation = validate(model, splits.val)
+            figures, threshold = validation.scorer.result(), validation.scorer.best_threshold()
+            row |= {f"val_{key}": figures[key] for key in FIGURES}
+            if recipe.threshold is None and threshold:
                 threshold = min(max(round(threshold, 2), THRESHOLD_RANGE[0]), THRESHOLD_RANGE[1])
-                self.model.record = replace(self.model.record, threshold=threshold)
+                model.record = replace(model.record, threshold=threshold)
         if self.state.best is None or _merit(row) >= _merit(self.state.best):
             self.state.best = row
-            self.model.save(self.folder.model)
+            self.best = validation and validation._replace(record=model.record)
+            model.save(folder.model)
         self.state.log.append(row)
-        self.folder.write_checkpoint(self.model, self.state)
-        figures = (f"{key} {value:.3f}" for key, value in row.items() if key != "epoch")
-        self.reporter.say(f"epoch {epoch:.1f}: {', '.join(figures)}")
+        self._save()
+        shown = (f"{key} {value:.3f}" for key, value in row.items() if key != "epoch")
+        self.reporter.say(f"epoch {self.epoch:.1f}: {', '.join(shown)}")
+
+    def _save(self) -> None:
+        started = time.monotonic()
+        self.job.folder.write_checkpoint(self.model, self.state)
+        self.next_save = _after(TRAINING_PER_SAVE * (time.monotonic() - started))
+
+
+def _after(seconds: float) -> float:
+    return time.monotonic() + max(seconds, LEAST_SECONDS_BETWEEN)
 
 
 def _merit(row: dict[str, float]) -> float:

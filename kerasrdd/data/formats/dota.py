@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from kerasrdd.data.sample import LabelledObject, parse_number
+from kerasrdd.data.formats.objects import LabelledObject, Notes, parse_number, parse_numbers
 from kerasrdd.errors import InputError
 from kerasrdd.files import numbered_lines
 
 HEADERS = ("imagesource:", "gsd:")
 
 
-def read(path: Path) -> list[LabelledObject]:
+def read(path: Path, image: Path | None, notes: Notes) -> list[LabelledObject]:
     objects = []
     for number, line in numbered_lines(path):
         if line.lower().startswith(HEADERS):
@@ -17,7 +17,7 @@ def read(path: Path) -> list[LabelledObject]:
         where, fields = f"{path}: line {number}", line.split()
         if len(fields) < 9:
             raise InputError(f"{where}: expected eight coordinates and a class, between spaces")
-        corners, words = [parse_number(field, where) for field in fields[:8]], fields[8:]
+        corners, words = parse_numbers(fields[:8], where), fields[8:]
         flag = words.pop() if len(words) > 1 and words[-1].replace(".", "").isdigit() else "0"
         objects.append(LabelledObject(" ".join(words), corners, parse_number(flag, where) != 0))
     return objects

@@ -1,48 +1,36 @@
 """What the XML formats share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
 
-from kerasrdd.data.sample import parse_number
+from kerasrdd.data.formats.objects import parse_number, parse_numbers
 from kerasrdd.errors import InputError
 from kerasrdd.files import read_bytes
 
-MAX_XML_BYTES = 64 * 2**20
+MAX_XML_BYTES = 256 * 2**20
+Element = ElementTree.Element
 
 
-def parse(path: Path, root_tag: str | None = None) -> ElementTree.Element:
+def parse(path: Path, *root_tags: str) -> Element:
     """Returns a file's root element. An empty file stands for an image without objects."""
     content = read_bytes(path, MAX_XML_BYTES).lstrip()
     try:
-        root = ElementTree.fromstring(content) if content else ElementTree.Element(root_tag or "")
+        root = ElementTree.fromstring(content) if content else Element(root_tags[0])
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"{path}: not valid XML: {error}") from error
-    if root_tag not in (None, root.tag):
-        raise InputError(f"{path}: expected <{root_tag}> like the other files, found <{root.tag}>")
+    if root.tag not in root_tags:
+        raise InputError(f"{path}: expected <{root_tags[0]}>, found <{root.tag}>")
     return root
 
 
-def numbers(element: ElementTree.Element, tags: Iterable[str], where: str) -> list[float]:
-    return [parse_number(element.findtext(tag), f"{where}, <{tag}>") for tag in tags]
+def numbers(element: Element, tags: Iterable[str], where: str) -> list[float]:
+    """Returns the numbers in these child elements."""
+    try:
+        return parse_numbers([element.findtext(tag) for tag in tags], where)
+    except InputError:
+        return [parse_number(element.findtext(tag), f"{where}, <{tag}>") for tag in tags]
 
 
-def is_difficult(element: ElementTree.Element, where: str) -> bool:
-    text = (element.findtext("difficult") or "").strip()
-    return parse_number(text or "0", f"{where}, <difficult>") != 0
-
-
-def has_objects_with(path: Path, box_tag: str) -> bool | None:
-    """Whether a VOC-style file's first object has this kind of box; None if it has no object."""
-    first = parse(path).find("object")
-    return None if first is None else first.find(box_tag) is not None
-
-
-def objects_with(path: Path, box_tag: str) -> Iterator[tuple[str, str, ElementTree.Element, bool]]:
-    """Yields each VOC-style object's place for errors, name, box element and difficult flag."""
-    for number, element in enumerate(parse(path, "annotation").findall("object"), start=1):
-        where = f"{path}: object {number}"
-        name, box = (element.findtext("name") or "").strip(), element.find(box_tag)
-        if not name or box is None:
-            raise InputError(f"{where}: needs a <name> and a <{box_tag}>")
-        yield where, name, box, is_difficult(element, where)
+def attributes(element: Element, names: Iterable[str], where: str) -> list[float]:
+    return [parse_number(element.get(name), f"{where}, {name}") for name in names]

@@ -1,53 +1,57 @@
 """Finds a dataset's label files, images and splits, and opens it."""
 
-import os
 from pathlib import Path
 
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.layouts.base import Layout
+from kerasrdd.data.layouts.base import Boxes, Layout
 from kerasrdd.data.layouts.coco import CocoLayout
+from kerasrdd.data.layouts.cvat import CvatLayout
 from kerasrdd.data.layouts.folders import FolderLayout
+from kerasrdd.data.layouts.geojson import GeoJsonLayout
+from kerasrdd.data.layouts.tree import Tree
 from kerasrdd.data.layouts.ucas_aod import UcasLayout
+from kerasrdd.data.layouts.yolo import YoloLayout
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
 
-MAX_DEPTH = 3  # how far below the given folder the label folders may lie
+BY_SUFFIX = {
+    ".json": CocoLayout,
+    ".xml": CvatLayout,
+    ".geojson": GeoJsonLayout,
+    ".yaml": YoloLayout,
+    ".yml": YoloLayout,
+}
 
 
-def open_dataset(path: PathLike, split: str | None = None) -> Dataset:
+def open_dataset(path: PathLike, split: str | None = None, boxes: Boxes = None) -> Dataset:
     """Reads and checks the labels of a dataset, whose format is recognised.
 
     Args:
-        path: A DOTA, HRSC2016, SSDD, UCAS-AOD, VOC or COCO folder, or a COCO JSON file.
+        path: The dataset's folder, or its one COCO, CVAT, GeoJSON or YOLO YAML file.
         split: A name such as `train`, or several joined by `+`. None is every image.
+        boxes: "upright" makes every box its envelope. "oriented" takes COCO's polygons, even
+            where they look like those of photographs.
     """
-    return find_layout(path).open(split)
+    return find_layout(path).open(split, boxes)
 
 
 def find_layout(path: PathLike) -> Layout:
     root = Path(path).expanduser()
-    if root.is_file() and root.suffix.lower() == ".json":
-        return CocoLayout(root, [root])
+    if root.is_file() and root.suffix.lower() in BY_SUFFIX:
+        return BY_SUFFIX[root.suffix.lower()](root, [root])
     if not root.is_dir():
-        raise InputError(f"{root}: no such folder")
-    folders = _folders_below(root)
-    for kind in (FolderLayout, CocoLayout, UcasLayout):
-        if layout := kind.find(root, folders):
+        raise InputError(
+            f"{root}: {'name the folder of the dataset' if root.exists() else 'no such folder'}"
+        )
+    tree = Tree(root)
+    searches = (
+        *(YoloLayout.find, FolderLayout.find, CocoLayout.find, CvatLayout.find),
+        *(UcasLayout.find, GeoJsonLayout.find, FolderLayout.find_loose),
+    )
+    for search in searches:
+        if layout := search(tree):
             return layout
     raise InputError(
-        f"{root}: found no labels that can be read. Expected an Annotations folder of XML (VOC, "
-        "HRSC2016, SSDD), a labelTxt folder (DOTA), CAR and PLANE (UCAS-AOD), or COCO JSON"
+        f"{root}: found no labels that can be read. Expected those of DOTA, HRSC2016, UCAS-AOD, "
+        "DIOR-R, SSDD, roLabelImg, VOC, COCO, YOLO, LabelMe, CVAT or GeoJSON"
     )
-
-
-def _folders_below(root: Path) -> list[Path]:
-    found, level = [], [root]
-    for _ in range(MAX_DEPTH):
-        level = sorted(
-            Path(entry.path)
-            for folder in level
-            for entry in os.scandir(folder)
-            if entry.is_dir() and not entry.name.startswith((".", "__MACOSX"))
-        )
-        found += level
-    return found

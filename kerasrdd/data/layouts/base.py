@@ -1,69 +1,80 @@
 """What every layout shares."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal
 
-import numpy as np
-
+from kerasrdd.data.assembly import Entry
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.sample import LabelledObject, Sample, as_quadrilaterals
+from kerasrdd.data.formats.objects import LabelledObject, Notes
 from kerasrdd.errors import InputError
 
+Boxes = Literal["oriented", "upright"] | None
+Reader = Callable[[Path, Path | None, Notes], list[LabelledObject]]  # labels, image, notes
+Pair = tuple[Path | None, Path | None]  # a label file and its image
 
-class Entry(NamedTuple):
-    name: str
-    image: Path | None
-    objects: list[LabelledObject]
+TRAINING_NAMES, VALIDATION_NAMES = ("train", "trainval", "training"), ("val", "valid", "validation")
+USUAL_SPLITS = (*TRAINING_NAMES, *VALIDATION_NAMES, "test")
 
 
 class Layout(ABC):
-    """Where a dataset's files are."""
+    """Where a dataset's files are.
+
+    Attributes:
+        lenient: Whether a label file that can't be read is a listed problem, not an error.
+    """
 
     root: Path
     splits: list[str]
+    lenient = False
 
     def first_split(self, names: Iterable[str]) -> str | None:
         """Returns the first of `names` that is a split here."""
         return next((name for name in names if name in self.splits), None)
 
-    def open(self, split: str | None) -> Dataset:
-        names = [] if split is None else [name.strip().lower() for name in split.split("+")]
-        for name in names:
-            if name not in self.splits:
-                known = ", ".join(self.splits) or "none"
-                raise InputError(f"{self.root}: no split named {name!r}; its splits: {known}")
-        dataset = self.read(names)
+    def open(self, split: str | None, boxes: Boxes = None) -> Dataset:
+        if boxes not in (None, "oriented", "upright"):
+            raise InputError(f"boxes must be 'oriented' or 'upright', not {boxes!r}")
+        names = [] if split is None else [self._known(name) for name in split.split("+")]
+        self.boxes, self.notes = boxes, Notes()
+        dataset = self.read(list(dict.fromkeys(names)))
         if not len(dataset):
             raise InputError(f"{self.root}: the split {split or 'all'!r} is empty")
-        return dataset
+        dataset.problems = self.notes.problems
+        return dataset.as_upright() if boxes == "upright" else dataset
 
     @abstractmethod
     def read(self, splits: list[str]) -> Dataset:
         """Returns the images of these splits, each once, or every image if none is named."""
 
+    def entries(self, pairs: Iterable[tuple[str, Pair]], reader: Reader) -> list[Entry]:
+        """Reads named pairs. Images that share a name are told apart by their folders."""
+        entries = []
+        for name, (labels, image) in pairs:
+            try:
+                objects = reader(labels, image, self.notes) if labels else []
+            except InputError as error:
+                if not self.lenient:
+                    raise
+                self.notes.problems.append(str(error))
+                objects = []
+            entries.append((Entry(name, image, objects), image or labels))
+        counts = Counter(entry.name for entry, _ in entries)
+        return [
+            entry if counts[entry.name] == 1 else entry._replace(name=self._long_name(file))
+            for entry, file in entries
+        ]
 
-def assemble(entries: list[Entry], label_format: str, classes: Sequence[str] = ()) -> Dataset:
-    """Returns a dataset. By default its classes are those that it holds, in order of name."""
-    names = list(classes) or sorted({found.name for entry in entries for found in entry.objects})
-    numbers = {name: number for number, name in enumerate(names)}
-    samples = [
-        Sample(
-            name,
-            image,
-            as_quadrilaterals([found.corners for found in objects]),
-            np.array([numbers[found.name] for found in objects], int),
-            np.array([found.difficult for found in objects], bool),
-        )
-        for name, image, objects in entries
-    ]
-    return Dataset(samples, names, label_format)
+    def _long_name(self, file: Path | None) -> str:
+        assert file is not None
+        return (file.relative_to(self.root) if file.is_relative_to(self.root) else file).as_posix()
 
-
-def by_stem(files: Iterable[Path]) -> dict[str, Path]:
-    index: dict[str, Path] = {}
-    for file in files:
-        if index.setdefault(file.stem, file) != file:
-            raise InputError(f"{file}: has the same name as {index[file.stem]}; rename one")
-    return index
+    def _known(self, name: str) -> str:
+        name = name.strip().lower()
+        found = self.first_split([name, *(VALIDATION_NAMES if name in VALIDATION_NAMES else ())])
+        if found is None:
+            known = ", ".join(self.splits) or "none"
+            raise InputError(f"{self.root}: no split named {name!r}; its splits: {known}")
+        return found

@@ -3,21 +3,24 @@
 import re
 from pathlib import Path
 
+from kerasrdd.data.assembly import Entry, assemble
 from kerasrdd.data.dataset import Dataset
 from kerasrdd.data.formats import coco
-from kerasrdd.data.layouts.base import Entry, Layout, assemble
-from kerasrdd.errors import InputError
-from kerasrdd.files import read_bytes
+from kerasrdd.data.layouts.base import USUAL_SPLITS, Layout
+from kerasrdd.data.layouts.locating import ImageFinder
+from kerasrdd.data.layouts.tree import Tree, head
+from kerasrdd.files import MAX_JSON_BYTES, check_file, read_bytes
 
 
 class CocoLayout(Layout):
     @classmethod
-    def find(cls, root: Path, folders: list[Path]) -> "CocoLayout | None":
-        near = [root, *(folder for folder in folders if folder.parent == root)]
-        files = sorted(f for folder in near for f in folder.glob("*.json") if f.name[0] != ".")
+    def find(cls, tree: Tree) -> "CocoLayout | None":
+        files = tree.files_near((".json",), depth=1)
         instances = [file for file in files if file.name.startswith("instances_")]
+        if not instances and any(b'"shapes"' in head(file) for file in files[:3]):
+            return None  # LabelMe's, of which there may be very many
         files = instances or [file for file in files if _mentions_categories(file)]
-        return cls(root, files) if files else None
+        return cls(tree.root, files) if files else None
 
     def __init__(self, root: Path, files: list[Path]) -> None:
         self.root, self.files = root, files
@@ -27,39 +30,38 @@ class CocoLayout(Layout):
         for name, file in zip(short, list(self.by_split.values()), strict=True):
             if short.count(name) == 1:
                 self.by_split[name] = file
-        usual = len(files) > 1 or set(short) & {"train", "val", "valid", "test"}
-        self.splits = sorted(self.by_split) if usual else []
+        self.splits = sorted(self.by_split) if len(files) > 1 or {*short} & {*USUAL_SPLITS} else []
 
     def read(self, splits: list[str]) -> Dataset:
         entries: list[Entry] = []
         classes: dict[str, None] = {}
         files = list(dict.fromkeys(self.by_split[split] for split in splits)) or self.files
+        oriented = self.boxes == "oriented" or (self.boxes is None and self._looks_oriented())
         for file in files:
-            truth, objects = coco.read(file)
+            truth, objects = coco.read(file, oriented)
             classes |= dict.fromkeys(truth.category_ids)
             prefix = f"{self._split_of(file)}/" if len(files) > 1 else ""
-            homes = self._image_folders(file)
+            finder = ImageFinder(file, self._split_of(file))
             for name, image in truth.images.items():
-                paths = (home / image["file_name"].replace("\\", "/") for home in homes)
-                path = next((path for path in paths if path.is_file()), None)
-                entries.append(Entry(prefix + name, path, objects[name]))
+                entries.append(Entry(prefix + name, finder.find(image["file_name"]), objects[name]))
         dataset = assemble(entries, "coco", list(classes))
         dataset.coco = truth if len(files) == 1 else None  # ids hold within one file only
         return dataset
 
+    def _looks_oriented(self) -> bool:
+        """One file decides for every split: the smallest that has labels."""
+        labelled = (f for f in sorted(self.files, key=check_file) if _mentions(f, b'"bbox"'))
+        return any(map(coco.looks_oriented, [file] if (file := next(labelled, None)) else []))
+
     def _split_of(self, file: Path) -> str:
         in_own_folder = [other.name for other in self.files].count(file.name) > 1
+        in_own_folder |= file.name == "_annotations.coco.json"  # Roboflow's
         return file.parent.name if in_own_folder else file.stem.removeprefix("instances_")
 
-    def _image_folders(self, file: Path) -> list[Path]:
-        base = file.parent.parent if file.parent.name.lower() == "annotations" else file.parent
-        split = self._split_of(file)
-        homes = (base / split, base / "images" / split, base / "images", base)
-        return [home for home in homes if home.is_dir()]
+
+def _mentions(file: Path, text: bytes) -> bool:
+    return text in read_bytes(file, MAX_JSON_BYTES)
 
 
 def _mentions_categories(file: Path) -> bool:
-    try:
-        return b'"categories"' in read_bytes(file, coco.MAX_JSON_BYTES)
-    except InputError:
-        return False
+    return check_file(file) <= MAX_JSON_BYTES and _mentions(file, b'"categories"')

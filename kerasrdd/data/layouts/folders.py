@@ -1,91 +1,148 @@
-"""Datasets with a label file for each image: VOC, HRSC2016, SSDD and DOTA.
+"""Datasets with a label file for each image.
 
-A part is a folder of labels with its images beside it. A split is a part's folder, such as
-`train`, or every list of that name in an `ImageSets` folder: so VOC2007 and VOC2012 add up.
+A part is a folder of labels with its images, in it or beside it. A split is a part's folder, such
+as `train`, or every list of that name in an `ImageSets` folder: so VOC2007 and VOC2012 add up.
 """
 
+import filecmp
 import re
 from collections import defaultdict
 from pathlib import Path
 
+from kerasrdd.data.assembly import assemble
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.formats import FORMATS, Format
-from kerasrdd.data.images import IMAGE_SUFFIXES, list_files
-from kerasrdd.data.layouts.base import Entry, Layout, assemble, by_stem
+from kerasrdd.data.images import IMAGE_SUFFIXES
+from kerasrdd.data.layouts import per_image
+from kerasrdd.data.layouts.base import USUAL_SPLITS, Layout, Pair
+from kerasrdd.data.layouts.tree import Tree, by_stem
 from kerasrdd.errors import InputError
 from kerasrdd.files import numbered_lines
 
-IMAGE_FOLDERS = ("allimages", "jpegimages", "images")
+LABEL_FOLDERS = ("annotations", *per_image.DOTA_FOLDERS, "labels", "ann", "xml", "xmls")
+IMAGE_FOLDERS = ("allimages", "jpegimages", "images", "img", "imgs")
+DIOR_FOLDER = "Oriented Bounding Boxes"  # beside a folder of upright ones
 CLASS_LIST = re.compile(r".+_(train|val|trainval|test)")  # VOC's lists for classifiers
 
-Files = dict[str, tuple[Path | None, Path | None]]  # by name, the label file and the image
+Part = dict[str, Pair]  # by the files' stem
+Files = dict[Path, tuple[list[Path], list[Path]]]  # by part: label files and images
 
 
 class FolderLayout(Layout):
     @classmethod
-    def find(cls, root: Path, folders: list[Path]) -> "FolderLayout | None":
-        for candidate in FORMATS:
-            named = [folder for folder in folders if folder.name.lower() == candidate.folder]
-            files = [file for folder in named for file in list_files(folder, (candidate.suffix,))]
-            # The first file that can tell decides: one without objects may be of any format.
-            verdicts = (candidate.recognises(file) for file in files)
-            if next((verdict for verdict in verdicts if verdict is not None), False):
-                return cls(root, candidate, named, folders)
+    def find(cls, tree: Tree) -> "FolderLayout | None":
+        """Looks in the folders that are named for labels."""
+        for name in LABEL_FOLDERS:
+            named = [f for f in tree.folders() if f.name.lower() == name and f != tree.root]
+            for suffix in per_image.SUFFIXES if named else ():
+                files: Files = {}
+                for folder in named:
+                    files |= _named_parts(tree, folder, suffix)
+                if layout := cls._recognise(tree, files):
+                    return layout
         return None
 
-    def __init__(self, root: Path, kind: Format, labels: list[Path], folders: list[Path]) -> None:
-        self.root, self.format = root, kind
-        self.parts = {folder.parent: self._index(folder, folders) for folder in labels}
+    @classmethod
+    def find_loose(cls, tree: Tree) -> "FolderLayout | None":
+        """Looks for label files that lie among their images, as labelling tools save them."""
+        for suffix in per_image.SUFFIXES:
+            files: Files = {}
+            for folder in tree.folders():
+                if labels := per_image.label_files(tree.files_in(folder, (suffix,))):
+                    images = tree.files_in(folder, IMAGE_SUFFIXES) or [
+                        image
+                        for holder in _image_folders(tree, folder)
+                        for image in tree.files_below(holder, IMAGE_SUFFIXES)
+                    ]
+                    inner = folder.name.lower() in IMAGE_FOLDERS and folder != tree.root
+                    files[folder.parent if inner else folder] = labels, images
+            with_images = {part: both for part, both in files.items() if both[1]}
+            if layout := cls._recognise(tree, with_images or files):
+                return layout
+        return None
+
+    @classmethod
+    def _recognise(cls, tree: Tree, files: Files) -> "FolderLayout | None":
+        kind = per_image.recognise([file for labels, _ in files.values() for file in labels], tree)
+        return cls(tree, kind, files) if kind else None
+
+    def __init__(self, tree: Tree, kind: per_image.Format, files: Files) -> None:
+        self.root, self.format = tree.root, kind
+        self.parts = {folder: _paired(*both) for folder, both in files.items()}
         self.lists: dict[str, list[tuple[Path, Path]]] = defaultdict(list)
-        for folder in folders:
-            if folder.name.lower() == "imagesets":
+        for folder in tree.folders():
+            if folder.name.lower() == "imagesets" or folder == self.root / "Main":
                 main = folder / "Main"
-                for file in list_files(main if main.is_dir() else folder, (".txt",)):
+                for file in tree.files_below(main if main.is_dir() else folder, (".txt",)):
                     if not CLASS_LIST.fullmatch(file.stem):
                         self.lists[file.stem.lower()].append((folder.parent, file))
-        self.splits = sorted({*self.lists, *(p.name.lower() for p in self.parts if p != root)})
+        folders = (part.name.lower() for part in self.parts if part != self.root)
+        self.splits = sorted({*self.lists, *folders})
 
     def read(self, splits: list[str]) -> Dataset:
-        chosen = [files for split in splits for files in self._split(split)]
-        entries = [
-            Entry(name, image, self.format.read(labels) if labels else [])
-            for name, (labels, image) in _merged(chosen or list(self.parts.values())).items()
-        ]
-        return assemble(entries, self.format.name)
+        chosen = [part for split in splits for part in self._split(split)]
+        pairs = _merged(chosen or list(self.parts.values()))
+        entries = self.entries(pairs, self.format.read)
+        kind = min(self.notes.formats - {self.format.name}, default=self.format.name)
+        return assemble(entries, kind, self.format.classes)
 
-    def _split(self, split: str) -> list[Files]:
+    def _split(self, split: str) -> list[Part]:
         if split in self.lists:
             return [self._listed(home, file) for home, file in self.lists[split]]
         return [part for folder, part in self.parts.items() if folder.name.lower() == split]
 
-    def _listed(self, home: Path, file: Path) -> Files:
-        known = _merged([part for at, part in self.parts.items() if at.is_relative_to(home)])
+    def _listed(self, home: Path, file: Path) -> Part:
+        known = defaultdict(list)
+        for name, pair in _merged([p for at, p in self.parts.items() if at.is_relative_to(home)]):
+            known[name].append(pair)
         chosen = {}
         for number, line in numbered_lines(file):
             name = line if line in known else Path(line.replace("\\", "/")).stem
-            if name not in known:
-                raise InputError(f"{file}: line {number}: no image or labels named {line[:80]!r}")
-            chosen[name] = known[name]
+            if len(known.get(name, ())) != 1:
+                amount = "several images" if name in known else "no image or labels"
+                raise InputError(f"{file}: line {number}: {amount} named {line[:80]!r}")
+            chosen[name] = known[name][0]
         return chosen
 
-    def _index(self, folder: Path, folders: list[Path]) -> Files:
-        beside = (f for f in folders if f.parent == folder.parent)
-        holders = (f for f in beside if f.name.lower() in IMAGE_FOLDERS)
-        images = by_stem(file for holder in holders for file in list_files(holder, IMAGE_SUFFIXES))
-        labels = by_stem(list_files(folder, (self.format.suffix,)))
-        return {name: (labels.get(name), images.get(name)) for name in sorted({*labels, *images})}
+
+def _named_parts(tree: Tree, folder: Path, suffix: str) -> Files:
+    """Returns a label folder's one part, or those of its subfolders such as `labels/train`."""
+    home = folder.parent
+    holders = _image_folders(tree, home)
+    if folder / DIOR_FOLDER in tree.names:
+        folder /= DIOR_FOLDER
+    splits = [f.name for f in tree.names if f.parent == folder and f.name.lower() in USUAL_SPLITS]
+    files: Files = {}
+    for split in splits or [""]:
+        labels = per_image.label_files(tree.files_below(folder / split, (suffix,)))
+        images = [i for at in holders for i in tree.files_below(at / split, IMAGE_SUFFIXES)]
+        nearby = (folder / split, home / split)
+        images = images or [i for at in nearby for i in tree.files_in(at, IMAGE_SUFFIXES)]
+        files[home / split] = labels, images
+    return files
 
 
-def _merged(parts: list[Files]) -> Files:
-    """Joins parts. The official HRSC2016 holds each image twice, with the same labels."""
-    merged: Files = {}
+def _image_folders(tree: Tree, home: Path) -> list[Path]:
+    inside = [folder for folder in tree.names if folder.parent == home and folder != home]
+    exact = [folder for folder in inside if folder.name.lower() in IMAGE_FOLDERS]
+    return exact or [folder for folder in inside if folder.name.lower().startswith(IMAGE_FOLDERS)]
+
+
+def _paired(label_files: list[Path], image_files: list[Path]) -> Part:
+    labels, images = by_stem(label_files), by_stem(image_files)
+    return {name: (labels.get(name), images.get(name)) for name in sorted({*labels, *images})}
+
+
+def _merged(parts: list[Part]) -> list[tuple[str, Pair]]:
+    """Joins parts, leaving out copies: the official HRSC2016 holds each image twice."""
+    if len(parts) == 1:
+        return list(parts[0].items())
+    merged: dict[str, list[Pair]] = defaultdict(list)
     for part in parts:
-        for name, files in part.items():
-            first, again = merged.setdefault(name, files)[0], files[0]
-            if first != again and not (
-                first and again and first.read_bytes() == again.read_bytes()
-            ):
-                raise InputError(
-                    f"{again or files[1]}: another image has this name; open one split"
-                )
-    return merged
+        for name, pair in part.items():
+            if not any(all(map(_same, pair, other)) for other in merged[name]):
+                merged[name].append(pair)
+    return [(name, pair) for name, pairs in merged.items() for pair in pairs]
+
+
+def _same(file: Path | None, other: Path | None) -> bool:
+    return file == other or bool(file and other and filecmp.cmp(file, other, shallow=False))

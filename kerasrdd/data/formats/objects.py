@@ -1,0 +1,119 @@
+"""What every label reader returns, and the parsing that they share."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from kerasrdd.errors import InputError
+
+MAX_COORDINATE = 1e9
+
+
+class LabelledObject(NamedTuple):
+    """An object as a label file gives it."""
+
+    name: str
+    corners: Sequence[float]  # x1, y1, ... x4, y4
+    difficult: bool = False
+    xyxy: Sequence[float] | None = None  # where the corners' envelope would be too loose
+
+
+@dataclass
+class Notes:
+    """What readers noticed, beside the objects."""
+
+    formats: set[str] = field(default_factory=set)
+    problems: list[str] = field(default_factory=list)
+
+    def skip(self, where: str, shape: object) -> None:
+        self.problems.append(f"{where}: left out, as a {str(shape)[:40]} has no box")
+
+
+def parse_number(text: Any, where: str) -> float:
+    """Returns a label file's number, or raises an error that starts with `where`."""
+    try:
+        number = math.nan if isinstance(text, bool) else float(text)
+    except (ValueError, TypeError, OverflowError):
+        number = math.nan
+    if not abs(number) <= MAX_COORDINATE:
+        found = "" if text is None else str(text).strip()[:40]
+        raise InputError(f"{where}: expected a number, found {found!r}")
+    return number
+
+
+def parse_numbers(texts: Sequence[Any], where: str) -> list[float]:
+    try:
+        numbers = list(map(float, texts))
+        if sum(map(abs, numbers)) <= MAX_COORDINATE:
+            return numbers
+    except (ValueError, TypeError, OverflowError):
+        pass
+    return [parse_number(text, where) for text in texts]
+
+
+def parse_name(value: Any, where: str) -> str:
+    name = str(value).strip() if isinstance(value, str | int) else ""
+    if not name:
+        raise InputError(f"{where}: needs a class name")
+    return name
+
+
+@contextmanager
+def fields_of(where: object) -> Iterator[None]:
+    """Reports JSON of the wrong shape as the user's mistake."""
+    try:
+        yield
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"{where}: {error} is missing, or is an unknown id") from error
+    except (TypeError, AttributeError, IndexError, ValueError) as error:
+        raise InputError(f"{where}: not laid out as this format's files are: {error}") from error
+
+
+def upright_corners(left: float, top: float, right: float, bottom: float) -> list[float]:
+    return [left, top, right, top, right, bottom, left, bottom]
+
+
+def box_corners(box: Sequence[float], where: str) -> list[float]:
+    """Like `to_corners` for one box, without NumPy's cost for each call."""
+    cx, cy, w, h, angle = box
+    if min(w, h) < 0:
+        raise InputError(f"{where}: a negative width or height")
+    centre, turn = complex(cx, cy), complex(math.cos(angle), math.sin(angle)) / 2
+    points = (centre + complex(x, y) * turn for x, y in ((-w, -h), (w, -h), (w, h), (-w, h)))
+    return [value for point in points for value in (point.real, point.imag)]
+
+
+def outlined(name: str, outline: Sequence[float], where: str) -> LabelledObject:
+    """Returns a polygon's object: itself if it has four corners, or its smallest rectangle."""
+    if len(outline) < 6 or len(outline) % 2:
+        raise InputError(f"{where}: a polygon needs an x and a y for three points or more")
+    if len(outline) == 10 and outline[:2] == outline[-2:]:
+        outline = outline[:-2]
+    if len(outline) == 8:
+        return LabelledObject(name, outline)
+    points = np.reshape(outline, (-1, 2))
+    low, high = points.min(axis=0), points.max(axis=0)
+    # OpenCV works in single precision, so it is given small numbers.
+    corners = cv2.boxPoints(cv2.minAreaRect((points - low).astype(np.float32))) + low
+    return LabelledObject(name, corners.ravel().tolist(), xyxy=[*low, *high])
+
+
+def as_quadrilaterals(corners: Sequence[Sequence[float]] | np.ndarray) -> np.ndarray:
+    """Returns rows of eight numbers as (N, 4, 2), with crossed (bow-tie) orders undone."""
+    points = np.array(corners, np.float64).reshape(-1, 4, 2)
+    for reorder in ([0, 1, 3, 2], [0, 3, 1, 2]):  # in turn, these reach the two other orders
+        edges = points[:, [1, 2, 3, 0]] - points
+        following = edges[:, [1, 2, 3, 0]]
+        turns = edges[..., 0] * following[..., 1] - edges[..., 1] * following[..., 0]
+        crossed = ((turns > 0).sum(axis=1) == 2) & ((turns < 0).sum(axis=1) == 2)
+        if not crossed.any():
+            break
+        points[crossed] = points[crossed][:, reorder]
+    return points

@@ -1,0 +1,82 @@
+"""The images that training tiles are drawn from, held within a fixed amount of memory."""
+
+import math
+import threading
+from collections import OrderedDict
+from typing import NamedTuple
+
+import numpy as np
+
+from kerasrdd.data.augment import IGNORED
+from kerasrdd.data.sample import Sample
+from kerasrdd.data.windows import Window, whole, windows
+from kerasrdd.record import Record
+
+CACHE_BYTES = 2 * 2**30
+
+
+class Piece(NamedTuple):
+    """An image, or a window of a large raster, with the objects that show in it."""
+
+    sample: Sample
+    window: Window
+    held: float  # the scale that its pixels are held at
+    wanted: float  # the scale that the model sees it at
+    boxes: np.ndarray  # in the held pixels
+    labels: np.ndarray
+    owned: np.ndarray  # the objects that are aimed at through this piece, and no other
+
+    @property
+    def pixels(self) -> float:
+        return math.prod(self.window.shape) * self.held**2
+
+
+def pieces_of(sample: Sample, record: Record, zoom: float) -> list[Piece]:
+    scene = sample.scene(record)
+    wanted, shape = scene.scale_for(record), scene.shape
+    # Images are held a little larger than the model sees them, so zooming finds detail.
+    held = min(1.0, wanted * zoom**0.75)
+    parts = [whole(shape)]
+    if scene.windowed:
+        parts = windows(shape, held, 2 * record.tile_size * held / wanted)
+    labels, pieces = np.where(sample.difficult, IGNORED, sample.labels), []
+    for window in parts:
+        near = window.reaches(sample.boxes)
+        boxes = (sample.boxes[near] - [*window.origin, 0, 0, 0]) * [*[held] * 4, 1]
+        owned = np.flatnonzero(window.owns(sample.boxes[near, :2]))
+        pieces.append(Piece(sample, window, held, wanted, boxes, labels[near], owned))
+    return pieces
+
+
+def groups_of(pieces: list[Piece], seed: int) -> list[np.ndarray]:
+    """Returns the pieces' indices, in as few random groups as fit in memory."""
+    sizes = 3 * np.array([piece.pixels for piece in pieces])
+    if sizes.sum() <= CACHE_BYTES:
+        return [np.arange(len(pieces))]
+    order = np.random.default_rng(seed).permutation(len(pieces))
+    share = sizes.sum() / math.ceil(sizes.sum() / (CACHE_BYTES / 2))
+    numbers = (np.cumsum(sizes[order]) - sizes[order]) // share
+    return np.split(order, np.flatnonzero(np.diff(numbers)) + 1)
+
+
+class PieceCache:
+    """Reads pieces, and keeps the latest. Threads may share it."""
+
+    def __init__(self, pieces: list[Piece], record: Record) -> None:
+        self.pieces, self.record, self.lock = pieces, record, threading.Lock()
+        self.images: OrderedDict[int, np.ndarray] = OrderedDict()
+        self.bytes = 0
+
+    def image(self, index: int) -> np.ndarray:
+        with self.lock:
+            if index in self.images:
+                self.images.move_to_end(index)
+                return self.images[index]
+        piece = self.pieces[index]
+        image = piece.sample.scene(self.record).read(piece.window, piece.held)
+        with self.lock:
+            if self.images.setdefault(index, image) is image:
+                self.bytes += image.nbytes
+            while self.bytes > CACHE_BYTES and len(self.images) > 1:
+                self.bytes -= self.images.popitem(last=False)[1].nbytes
+        return image

@@ -1,0 +1,36 @@
+"""Pairs the images that a result file names with a dataset's."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from kerasrdd.data import Dataset
+from kerasrdd.data.layouts.locating import parts_of
+from kerasrdd.errors import InputError
+from kerasrdd.evaluation.reading import read_result_file
+from kerasrdd.evaluation.results import Found, Results
+
+
+def read_results(path: Path, dataset: Dataset) -> Results:
+    """An image may be named as its sample is, or by any ending of its path."""
+    file, names = read_result_file(path), {sample.name for sample in dataset}
+    by_stem = defaultdict(list)
+    for sample in dataset:
+        by_stem[sample.path.stem if sample.path else sample.name].append(sample)
+    by_image: dict[str, Found] = {}
+    for image in file.by_image:
+        *folders, last = parts_of(image) or ("",)
+        alike = by_stem.get(last) or by_stem.get(Path(last).stem, [])
+        for depth, folder in enumerate(reversed(folders), start=2):
+            if len(alike) > 1:
+                alike = [s for s in alike if s.path and s.path.parts[-depth:][0] == folder]
+        if image not in names and len(alike) != 1:
+            amount = "several images" if alike else "no image"
+            where = next((row.where for row in file.by_image[image]), path)
+            raise InputError(f"{where}: the split has {amount} named {image[:200]!r}")
+        name, found = image if image in names else alike[0].name, Found(*file.arrays(image))
+        if name in by_image:
+            found = Found(*map(np.concatenate, zip(by_image[name], found, strict=True)))
+        by_image[name] = found
+    return Results(file.classes, by_image)

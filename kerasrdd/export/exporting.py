@@ -1,0 +1,84 @@
+"""Writes an export, checks it, and only then puts it in place."""
+
+import importlib
+import json
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from kerasrdd.errors import InputError
+from kerasrdd.export.checking import compare
+from kerasrdd.export.examples import examples_of, generated_example
+from kerasrdd.export.graph import INPUT, Exportable, ImageSize, detection_graph
+from kerasrdd.export.targets import choose_format
+from kerasrdd.files import SCRATCH, PathLike
+
+MOST_CHECKED, MOST_FOR_INT8 = 8, 200
+
+
+def export(
+    model: Exportable,
+    filepath: PathLike,
+    format: str | None = None,
+    images: Any = None,
+    image_size: ImageSize = None,
+    int8: bool = False,
+) -> dict[str, Any]:
+    """Returns `path`, `format`, `boxes_compared`, `largest_difference` and perhaps `int8`.
+
+    Args:
+        format: "saved_model", "onnx", "openvino" or "litert". By default the path's ending tells.
+        images: Files, folders, arrays or a dataset to check it on, in place of a generated image.
+        image_size: The one height and width that it is to take. By default it takes any.
+        int8: Whether to lower an OpenVINO export to 8 bits, calibrated on `images`.
+    """
+    path = Path(filepath).expanduser()
+    format = choose_format(path, format, int8, images is not None)
+    if image_size is not None and (len(image_size) != 2 or min(image_size) < 1):
+        raise InputError(f"image_size must be a height and a width, not {image_size}")
+    size = None if image_size is None else (int(image_size[0]), int(image_size[1]))
+    writer, lowering = _module(format), _module("int8") if int8 else None
+    most = MOST_FOR_INT8 if int8 else MOST_CHECKED
+    examples = [] if images is None else examples_of(images, model, size, most)
+    signature = tf.TensorSpec((writer.BATCH, *(size or (None, None)), 3), tf.uint8, name=INPUT)
+    function = tf.function(detection_graph(model), input_signature=[signature], autograph=False)
+    description = json.dumps(asdict(model.record), indent=2)
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=path.parent) as folder:
+        draft = Path(folder, "new", path.name)
+        draft.parent.mkdir()
+        writer.write(function, [weight.value for weight in model.weights], draft, description)
+        run = writer.load(draft)
+        try:
+            distances = [d for e in examples[:MOST_CHECKED] for d in compare(run, e.image, model)]
+            distances = distances or compare(run, generated_example(model, size).image, model)
+        except InputError as error:
+            raise InputError(f"{path}: not written, as it fails its check: {error}") from error
+        report = {
+            "path": str(path),
+            "format": format,
+            "boxes_compared": len(distances),
+            "largest_difference": max(distances, default=None),
+        }
+        if lowering:
+            report["int8"] = lowering.quantise(draft, examples, model)
+        beside = draft / "kerasrdd.json" if draft.is_dir() else Path(f"{draft}.json")
+        beside.write_text(description + "\n")
+        if path.is_dir():
+            path.rename(Path(folder, "old"))
+        for file in draft.parent.iterdir():
+            file.replace(path.with_name(file.name))
+    return report
+
+
+def _module(name: str) -> Any:
+    try:
+        return importlib.import_module(f"kerasrdd.export.{name}")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{name} export needs {error.name}: install kerasrdd with its `export` extra"
+        ) from error

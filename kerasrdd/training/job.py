@@ -1,0 +1,94 @@
+"""Checks a run's settings, data and folder, before the slow work begins."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from kerasrdd import presets
+from kerasrdd.data import Dataset
+from kerasrdd.errors import InputError
+from kerasrdd.files import PathLike
+from kerasrdd.training.folder import RunFolder
+from kerasrdd.training.recipe import LENGTHS, Recipe, read_recipe
+from kerasrdd.training.splits import Splits, choose_splits
+
+if TYPE_CHECKING:
+    from kerasrdd.models import Detector
+
+
+class Reporter(Protocol):
+    def say(self, message: str) -> None: ...
+
+    def show(self, done: float, status: str) -> None: ...
+
+
+class Job(NamedTuple):
+    splits: Splits
+    recipe: Recipe
+    folder: RunFolder
+
+
+def train(
+    data: PathLike | Dataset,
+    output: PathLike,
+    val: Dataset | None = None,
+    recipe: str | None = None,
+    resume: bool = False,
+    **settings: Any,
+) -> "Detector":
+    """Does what `kerasrdd train` does, and returns the best model.
+
+    Args:
+        data: A dataset's folder, or a dataset.
+        output: The run's folder.
+        val: The images to validate on, in place of the folder's split or a held-out tenth.
+        recipe: A recipe's name, or a TOML file.
+        settings: Any of a recipe's, such as `model`, `minutes`, `epochs` or `batch_size`.
+    """
+    started = time.monotonic()
+    with prepared(data, output, val, recipe, resume, settings) as job:
+        from kerasrdd.models import load
+        from kerasrdd.training import run
+
+        run.train(job, started, _Lines())
+        return load(job.folder.model)
+
+
+@contextmanager
+def prepared(
+    data: PathLike | Dataset,
+    output: PathLike,
+    val: Dataset | None,
+    recipe_name: str | None,
+    resume: bool,
+    settings: dict[str, Any],
+) -> Iterator[Job]:
+    """Yields the job, while holding its folder."""
+    folder = RunFolder(output)
+    saved = folder.read_recipe() if resume else None
+    recipe = read_recipe(str(recipe_name)) if recipe_name else saved or Recipe()
+    given = {name: value for name, value in settings.items() if value is not None}
+    for rivals in (LENGTHS, ("scale", "long_side")):
+        if given.keys() & set(rivals):
+            recipe = replace(recipe, **dict.fromkeys(rivals))  # type: ignore[arg-type]
+    recipe = recipe.with_settings(given)
+    if saved is None:
+        folder.check_unused()
+        if recipe.model and recipe.model not in presets.ARCHITECTURES:
+            presets.files_of(recipe.model)
+    elif recipe != saved:
+        raise InputError(f"--resume keeps the settings in {folder.settings}; these differ")
+    splits = choose_splits(data, recipe, val)
+    with folder.held(recipe, splits.fingerprint(), resume):
+        yield Job(splits, recipe, folder)
+
+
+class _Lines:
+    def say(self, message: str) -> None:
+        print(message, file=sys.stderr, flush=True)
+
+    def show(self, done: float, status: str) -> None:
+        """Each pause prints a line, which is enough for a log or a notebook."""

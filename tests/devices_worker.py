@@ -1,0 +1,59 @@
+"""Trains for two steps on one global batch, and prints the losses. Run by `test_devices.py`."""
+
+import json
+import os
+import sys
+
+mode, *cluster = sys.argv[1:]
+if os.environ["KERAS_BACKEND"] == "jax":
+    sys.modules["tensorflow"] = None  # as if it were not installed
+else:
+    import tensorflow as tf
+
+    (cpu,) = tf.config.list_physical_devices("CPU")
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+import keras  # noqa: E402
+
+if mode == "workers":
+    keras.distribution.initialize(cluster[0], 2, int(cluster[1]))
+    keras.distribution.set_distribution(keras.distribution.DataParallel())
+
+import numpy as np  # noqa: E402
+from helpers import shapes_scene, tiny_model  # noqa: E402
+
+import kerasrdd  # noqa: E402
+
+images, boxes, names = zip(*map(shapes_scene, range(4)), strict=True)
+# The halves hold different numbers of objects, which a loss normalised on each device would show.
+labels = np.array([[1, 0], [1, 0], [1, -1], [-1, -1]])
+batch = np.stack(images), {"boxes": np.float32(boxes), "labels": labels}
+val = kerasrdd.make_dataset(images[:1], boxes[:1], names[:1])
+
+
+class Parts(keras.utils.PyDataset):
+    """Keras deals a dataset's batches out to the processes in turn."""
+
+    num_batches = 2 if mode == "workers" else 1
+
+    def __getitem__(self, index):
+        return keras.tree.map_structure(lambda x: np.split(x, self.num_batches)[index], batch)
+
+
+def losses(kind):
+    model = tiny_model(kind)
+    model.compile(keras.optimizers.SGD(0.01))
+    history = model.fit(Parts(), epochs=2, validation_data=val.pipeline(model), verbose=0).history
+    assert len(model.detect(images[0], threshold=0.001))
+    return history["loss"] + history["val_loss"]
+
+
+if mode == "mirrored":
+    report = {}
+    for kind in ("HISRDD", "FCOS"):
+        with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
+            report[kind] = [losses(kind)]
+        report[kind].append(losses(kind))
+    print(json.dumps(report))
+else:
+    print(json.dumps(losses("HISRDD")))
