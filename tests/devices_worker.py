@@ -26,7 +26,7 @@ import kerasrdd  # noqa: E402
 
 images, boxes, names = zip(*map(shapes_scene, range(4)), strict=True)
 # The halves hold different numbers of objects, which a loss normalised on each device would show.
-labels = np.array([[1, 0], [1, 0], [1, -1], [-1, -1]])
+labels = np.array([[1, 0], [1, 0], [1, -1], [-1, -1]], "int32")
 batch = np.stack(images), {"boxes": np.float32(boxes), "labels": labels}
 val = kerasrdd.make_dataset(images[:1], boxes[:1], names[:1])
 
@@ -40,20 +40,36 @@ class Parts(keras.utils.PyDataset):
         return keras.tree.map_structure(lambda x: np.split(x, self.num_batches)[index], batch)
 
 
-def losses(kind):
-    model = tiny_model(kind)
+def losses():
+    model = tiny_model()
     model.compile(keras.optimizers.SGD(0.01))
     history = model.fit(Parts(), epochs=2, validation_data=val.pipeline(model), verbose=0).history
     assert len(model.detect(images[0], threshold=0.001))
     return history["loss"] + history["val_loss"]
 
 
+def loss_alone(kind, strategy):
+    """Returns a model's loss as the devices add it up, and on one device."""
+    model = tiny_model(kind)
+    parts = batch[1], model(batch[0])
+
+    def loss(targets, outputs):
+        return sum(model.detection_loss(targets, outputs, 96, 128).values())
+
+    def half(context):
+        first = 2 * context.replica_id_in_sync_group
+        return keras.tree.map_structure(lambda x: tf.constant(x)[first : first + 2], parts)
+
+    halves = strategy.experimental_distribute_values_from_function(half)
+    shared = tf.function(lambda: strategy.reduce("SUM", strategy.run(loss, halves), None))()
+    return float(shared), float(loss(*parts))
+
+
 if mode == "mirrored":
-    report = {}
-    for kind in ("HISRDD", "FCOS"):
-        with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
-            report[kind] = [losses(kind)]
-        report[kind].append(losses(kind))
-    print(json.dumps(report))
+    strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    with strategy.scope():
+        mirrored = losses()
+    others = [loss_alone(kind, strategy) for kind in ("RDD", "FCOS")]
+    print(json.dumps([[mirrored, losses()], *others]))
 else:
-    print(json.dumps(losses("HISRDD")))
+    print(json.dumps(losses()))

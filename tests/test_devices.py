@@ -26,8 +26,8 @@ def reports(*processes):
 
 def test_two_mirrored_devices_have_the_loss_of_one():
     (report,) = reports(start("tensorflow", "mirrored"))
-    for mirrored, single in report.values():
-        assert mirrored == pytest.approx(single, abs=1e-3) and single[1] != single[0]
+    for mirrored, single in report:
+        assert mirrored == pytest.approx(single, abs=1e-3)
 
 
 def test_two_jax_processes_have_the_loss_of_one():

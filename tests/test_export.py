@@ -67,6 +67,7 @@ def test_an_export_gives_the_sources_boxes(name, model, tmp_path):
 def test_the_graphs_nms_is_exact_and_keeps_1500_boxes():
     random = np.random.default_rng(0)
     boxes, labels = random_boxes(random, 2501, 1200, (10, 40)), random.integers(2, size=2501)
+    boxes[::20] = random_boxes(random, 126, 30, (3, 40))  # more rivals than meet in one turn
     suppress = tf.function(graph._greedy_nms)
     kept = suppress(tf.constant(boxes, tf.float32), tf.constant(labels, tf.int32), 0.2)
     expected = nms(boxes[:-1], -np.arange(2500), 0.2, labels[:-1])

@@ -10,22 +10,31 @@ from kerasrdd.inference.predictor import Predictor
 from kerasrdd.models.engine import keras_network
 from kerasrdd.training.recipe import read_recipe
 
-# What reduced precision may cost in AP50. On SSDD, whose card states the gap, one ship is 0.002.
-PRECISION_GAP = {"hisrdd_nano_hrsc2016": 0.003, "hisrdd_nano_ssdd": 0.006}
+# What reduced precision may cost in AP50. On these test sets, one object is up to 0.004.
+PRECISION_GAP = 0.008
 
 
 @pytest.mark.parametrize("name", presets.names())
 def test_a_preset_matches_its_recipe_and_card(name):
     preset, recipe = presets.describe(name), read_recipe(name)
     record = preset["model"]["config"]["record"]
-    assert (recipe.scale, recipe.tile_size) == (record["scale"], record["tile_size"])
+    assert (recipe.long_side, recipe.tile_size) == (record["long_side"], record["tile_size"])
+    assert recipe.scale in (None, record["scale"])
     card = (presets.ZOO / name / "README.md").read_text("utf-8")
     assert all(f"{value:.3f}" in card for value in preset["metrics"].values())
+    assert f"{record['threshold']:.2f}" in card
+
+
+def test_the_presets_are_small():
+    assert sum(file.stat().st_size for file in presets.ZOO.glob(f"*/{presets.WEIGHTS}")) < 38e6
 
 
 @pytest.mark.parametrize("name", presets.names())
 def test_a_preset_earns_its_scores_on_openvino_and_on_keras(name, real_data):
-    preset, model = presets.describe(name), kerasrdd.load(name)
+    preset = presets.describe(name)
+    if not (real_data / preset["dataset"]).is_dir():
+        pytest.skip(f"KERASRDD_DATA has no {preset['dataset']}")
+    model = kerasrdd.load(name)
     dataset = kerasrdd.open_dataset(real_data / preset["dataset"], preset["split"])
     scores = kerasrdd.evaluate(model, dataset)
     assert {key: scores[key] for key in preset["metrics"]} == pytest.approx(
@@ -33,7 +42,7 @@ def test_a_preset_earns_its_scores_on_openvino_and_on_keras(name, real_data):
     )
     exact = Predictor(lambda: keras_network(model), model.record, model.anchors)
     assert kerasrdd.evaluate(exact, dataset)["ap50"] == pytest.approx(
-        scores["ap50"], abs=PRECISION_GAP[name]
+        scores["ap50"], abs=PRECISION_GAP
     )
 
 

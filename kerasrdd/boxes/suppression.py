@@ -44,7 +44,7 @@ class _RankedBoxes:
 
     def __init__(self, boxes: np.ndarray, threshold: float) -> None:
         self.boxes, self.threshold = boxes, threshold
-        self.envelopes = to_xyxy(boxes)
+        self.envelopes, self.upright = to_xyxy(boxes), not boxes[:, 4].any()
         self.areas = boxes[:, 2] * boxes[:, 3]
         # An IoU above t needs more than t of each box in the strip that their envelopes share.
         # A box is no denser at its envelope's edge than within, so for t up to a half the strip
@@ -70,10 +70,12 @@ class _RankedBoxes:
         # The envelopes' overlap bounds the boxes', and rules out most pairs cheaply.
         one, other = self.envelopes.take(a, axis=0).T, self.envelopes.take(b, axis=0).T
         w, h = np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2])
-        bound = np.minimum(w * h, np.minimum(self.areas[a], self.areas[b])) * (1 + 1e-6)
+        bound = np.minimum(w * h, np.minimum(self.areas[a], self.areas[b]))
+        bound *= 1 if self.upright else 1 + 1e-6
         possible = bound > self.threshold * (self.areas[a] + self.areas[b] - bound)
         pairs = np.flatnonzero(possible & (a < b))
-        pairs = pairs[indexed_iou(self.boxes, a[pairs], self.boxes, b[pairs]) > self.threshold]
+        if not self.upright:  # upright boxes are their envelopes, so the bound is exact
+            pairs = pairs[indexed_iou(self.boxes, a[pairs], self.boxes, b[pairs]) > self.threshold]
         return i[pairs], j[pairs]
 
     def settle(self, wave: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from kerasrdd.data.dataset import Dataset
 from kerasrdd.data.sample import Sample
 from kerasrdd.data.sheet import spread, write_sheet
 from kerasrdd.errors import InputError
+from kerasrdd.files import PathLike
 
 SIZE_PERCENTILES = {"least": 0, "p10": 10, "median": 50, "p90": 90, "most": 100}
 
@@ -50,7 +51,7 @@ def inspect(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def write_label_sheet(path: Path, dataset: Dataset) -> bool:
+def write_label_sheet(path: PathLike, dataset: Dataset) -> bool:
     """Draws some of the images with their labels. Returns whether any could be read."""
     present = [s for s in dataset if s.path is not None or s.array is not None]
     pairs = [
@@ -62,7 +63,7 @@ def write_label_sheet(path: Path, dataset: Dataset) -> bool:
         if _can_be_read(sample)
     ]
     if pairs:
-        write_sheet(path, pairs)
+        write_sheet(Path(path), pairs)
     return bool(pairs)
 
 

@@ -55,7 +55,7 @@ class Scene(ABC):
 
     @property
     def metres_per_pixel(self) -> float | None:
-        return self.georeference and self.georeference.metres_per_pixel(self.shape)
+        return self.georeference.metres_per_pixel(self.shape) if self.georeference else None
 
     def scale_for(self, record: Record) -> float:
         """Returns the factor that makes this image look like the model's training images."""

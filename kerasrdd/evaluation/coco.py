@@ -37,7 +37,7 @@ def is_results(content: Any) -> bool:
     return not (isinstance(first, dict) and "detections" in first)
 
 
-def read_results(entries: list[Any], path: Path, dataset: Dataset) -> Results:
+def read_results(entries: Any, path: Path, dataset: Dataset) -> Results:
     truth = truth_of(dataset, path)
     labels = {str(id_): label for label, id_ in enumerate(truth.category_ids.values())}
     rows = defaultdict(list)

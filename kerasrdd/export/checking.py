@@ -5,7 +5,7 @@ import numpy as np
 from kerasrdd.boxes import Detections, iou, nms, to_corners
 from kerasrdd.data.images import pad_image, scale_image
 from kerasrdd.errors import InputError
-from kerasrdd.export.graph import Exportable, Runner
+from kerasrdd.export.graph import OUTPUTS, Exportable, Runner
 from kerasrdd.inference.decoding import Candidates, decode, suppress
 
 PIXELS, SCORE = 0.5, 0.03  # how far a box's corners and its score may differ
@@ -13,10 +13,8 @@ PIXELS, SCORE = 0.5, 0.03  # how far a box's corners and its score may differ
 
 def exported_detections(run: Runner, image: np.ndarray, model: Exportable) -> Detections:
     outputs = run(image[None])
-    fields = (
-        outputs[key][0, : outputs["num_detections"][0]] for key in ("boxes", "confidence", "labels")
-    )
-    return Detections(*fields, model.record.classes)  # type: ignore[call-arg]
+    boxes, scores, labels = (outputs[key][0, : outputs["num_detections"][0]] for key in OUTPUTS[:3])
+    return Detections(boxes, scores, labels, model.record.classes)
 
 
 def source_candidates(model: Exportable, image: np.ndarray, threshold: float) -> Candidates:

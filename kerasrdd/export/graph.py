@@ -18,6 +18,7 @@ from kerasrdd.layers.conv import EXPORTING
 from kerasrdd.record import Record
 
 INPUT, OUTPUTS = "images", ("boxes", "confidence", "labels", "num_detections")
+PER_TURN = 32
 Runner = Callable[[np.ndarray], dict[str, np.ndarray]]  # an export, loaded
 ImageSize = tuple[int, int] | None
 
@@ -55,7 +56,10 @@ def detection_graph(model: Exportable) -> Callable[[tf.Tensor], dict[str, tf.Ten
             pixels = tf.round(_resized(_resized(pixels, scale, 1), scale, 2))
         _, height, width, _ = ops.shape(pixels)
         bottom, right = (_padding(side, anchors.size_multiple) for side in (height, width))
-        outputs = traced(model.forward, tf.pad(pixels, [(0, 0), (0, bottom), (0, right), (0, 0)]))
+        pixels = tf.pad(pixels, [(0, 0), (0, bottom), (0, right), (0, 0)])
+        # LiteRT's converter forgets the number of channels in padding.
+        pixels = tf.reshape(pixels, (batch, height + bottom, width + right, 3))
+        outputs = traced(model.forward, pixels)
 
         logits, offsets = outputs["logits"], outputs["offsets"]
         scores = anchors.score(logits, offsets[:, :, None], ops)
@@ -103,7 +107,7 @@ def _resized(pixels: tf.Tensor, scale: Any, axis: int) -> tf.Tensor:
         return tf.gather(pixels, source, axis=axis) * tf.reshape(weight, shape)
 
     if taps:
-        return sum(map(term, range(1, taps)), term(0))  # type: ignore[no-any-return]
+        return sum(map(term, range(1, taps)), term(0))
     total = term(0.0)
     return tf.while_loop(
         lambda step, _: step < 2 * half + 1,
@@ -114,28 +118,40 @@ def _resized(pixels: tf.Tensor, scale: Any, axis: int) -> tf.Tensor:
 
 
 def _greedy_nms(boxes: tf.Tensor, groups: tf.Tensor, threshold: float) -> tf.Tensor:
-    """Returns which of the boxes, best first, are kept: never the last. Groups don't compete."""
-    upright = envelopes(boxes, ops)
-    x, y, half_w, half_h = upright[:, 0], upright[:, 1], upright[:, 2] / 2, upright[:, 3] / 2
-    ranks = tf.range(tf.shape(boxes)[0])
-    waiting, dropped, kept = 2, 1, 0  # a box's state; the greatest is the one to settle next
+    """Returns which of the boxes, best first, are kept: never the last. Groups don't compete.
 
-    def settle_best(state: tf.Tensor) -> list[tf.Tensor]:
+    Each turn, the best box still waiting meets its next few neighbours. Every tensor keeps its
+    shape from turn to turn, as LiteRT needs.
+    """
+    # Not a range, whose length LiteRT can't tell while it prepares the loop.
+    upright, ranks = envelopes(boxes, ops), tf.cumsum(tf.cast(groups >= 0, tf.int32)) - 1
+    x, y, half_w, half_h = upright[:, 0], upright[:, 1], upright[:, 2] / 2, upright[:, 3] / 2
+    last = tf.reduce_max(ranks)
+    # The greatest state is the one to settle next. `met` is waiting, and has met the present best.
+    kept, dropped, met, waiting = 0, 1, 2, 3
+
+    def turn(state: tf.Tensor) -> list[tf.Tensor]:
         best = tf.reshape(tf.cast(tf.argmax(state), tf.int32), [1])
         rivals = tf.equal(state, waiting) & tf.equal(groups, tf.gather(groups, best))
         for centre, half in ((x, half_w), (y, half_h)):
             rivals &= tf.abs(centre - tf.gather(centre, best)) <= half + tf.gather(half, best)
-        near = tf.cast(tf.where(rivals)[:, 0], tf.int32)  # never empty: the best is among them
-        others = tf.gather(boxes, near)
-        overlap = paired_iou(tf.gather(boxes, near * 0 + best), others, ops)
-        places = tf.maximum(tf.cumsum(tf.cast(rivals, tf.int32)) - 1, 0)
-        state = tf.where(rivals & (tf.gather(overlap, places) > threshold), dropped, state)
-        return [tf.reshape(tf.where(tf.equal(ranks, best), kept, state), [-1])]
+        rivals &= ranks > best
+        counts = tf.cumsum(tf.cast(rivals, tf.int32))
+        places = tf.reduce_sum(tf.cast(counts <= tf.range(PER_TURN)[:, None], tf.int32), axis=1)
+        near = tf.gather(boxes, tf.minimum(places, last))
+        overlap = paired_iou(tf.gather(boxes, tf.tile(best, [PER_TURN])), near, ops)
+        overlap = tf.gather(overlap, tf.minimum(tf.maximum(counts - 1, 0), PER_TURN - 1))
+        outcome = tf.where(overlap > threshold, dropped, met)
+        state = tf.where(rivals & (counts <= PER_TURN), outcome, state)
+        settled = tf.where(
+            tf.equal(ranks, best), kept, tf.where(tf.equal(state, met), waiting, state)
+        )
+        return [tf.reshape(tf.where(tf.reduce_max(counts) > PER_TURN, state, settled), [-1])]
 
     (state,) = tf.while_loop(
-        lambda state: tf.reduce_sum(state // waiting) > 0,
-        settle_best,
-        [tf.where(ranks < tf.shape(boxes)[0] - 1, waiting, dropped)],
+        lambda state: tf.reduce_max(state) > dropped,
+        turn,
+        [tf.where(ranks < last, waiting, dropped)],
         shape_invariants=[tf.TensorShape([None])],
     )
     return tf.equal(state, kept)

@@ -32,7 +32,7 @@ def quantise(path: Path, examples: list[Example], model: Exportable) -> dict[str
         nncf.Dataset([example.image[None] for example in examples[::2]]),
         subset_size=len(examples[::2]),
         preset=nncf.QuantizationPreset.MIXED,
-        ignored_scope=nncf.IgnoredScope(names=_outside_network(graph), validate=False),
+        ignored_scope=nncf.Scope(names=_outside_network(graph), validate=False),
     )
     openvino.save(graph, path)
     held_out = examples[1::2]
@@ -44,7 +44,9 @@ def quantise(path: Path, examples: list[Example], model: Exportable) -> dict[str
 
 def _outside_network(graph: ov.Model) -> list[str]:
     """Returns the nodes that scale, decode and suppress, and the convolutions that give boxes."""
-    nodes, after, before = graph.get_ordered_ops(), set(), set()
+    nodes = graph.get_ordered_ops()
+    after: set[str] = set()
+    before: set[str] = set()
     for node in nodes:
         sources = {value.get_node().get_name() for value in node.input_values()}
         if node.get_type_name() in CONVOLUTIONS or sources & after:

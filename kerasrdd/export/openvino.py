@@ -1,5 +1,6 @@
 """OpenVINO's IR: an `.xml` graph, and its weights in a `.bin` beside it."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,10 @@ def write(function: Any, weights: list[Any], path: Path, description: str) -> No
 
 def save(graph: ov.Model, path: Path) -> None:
     # Left alone, OpenVINO lowers the precision wherever a device allows, coordinates included.
-    for node in graph.get_ops():
-        node.get_rt_info()["precise_0"] = ""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # it has no successor in Python yet
+        for node in graph.get_ops():
+            node.get_rt_info()["precise_0"] = ""
     ov.save_model(graph, path, compress_to_fp16=False)
 
 

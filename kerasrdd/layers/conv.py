@@ -25,7 +25,7 @@ def _silu(x: Tensor) -> Tensor:
 def _normal(deviation: float) -> Callable[..., Tensor]:
     # JAX would compile a generator for each kernel's shape. Keras's seed sets NumPy's too.
     return lambda shape, dtype: ops.convert_to_tensor(
-        np.random.normal(0, deviation, shape).astype("float32"), dtype
+        np.float32(np.random.normal(0, deviation, shape)), dtype
     )
 
 

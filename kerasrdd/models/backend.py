@@ -65,11 +65,17 @@ def all_accelerators(batch_size: int) -> AbstractContextManager[Any]:
     count = len(accelerators())
     if count < 2 or batch_size % count:
         return nullcontext()
+    return _sharing().scope()
+
+
+@cache
+def _sharing() -> Any:
+    """Made once: the collective operations of two strategies in one process collide."""
     if on_tensorflow():
         import tensorflow as tf
 
-        return tf.distribute.MirroredStrategy().scope()  # type: ignore[no-any-return]
-    return keras.distribution.DataParallel().scope()  # type: ignore[no-any-return]
+        return tf.distribute.MirroredStrategy()
+    return keras.distribution.DataParallel()
 
 
 def compile_network(model: keras.Model) -> Callable[[Any], Outputs]:
@@ -109,4 +115,4 @@ def compile_function(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         return function
     import jax
 
-    return jax.jit(function)  # type: ignore[no-any-return]
+    return jax.jit(function)

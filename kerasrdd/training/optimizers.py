@@ -1,5 +1,7 @@
 """The optimiser that a recipe asks for."""
 
+from typing import Any
+
 import keras
 
 from kerasrdd.models import ConvMuon
@@ -11,7 +13,10 @@ MOMENTUM, SGD_RATE = 0.9, 0.001
 
 def optimizer_for(recipe: Recipe) -> keras.Optimizer:
     if recipe.sgd is None:
-        rates = {"learning_rate": recipe.learning_rate, "backbone_rate": recipe.backbone_rate}
+        rates: dict[str, Any] = {
+            "learning_rate": recipe.learning_rate,
+            "backbone_rate": recipe.backbone_rate,
+        }
         return ConvMuon(**{name: rate for name, rate in rates.items() if rate is not None})
     sgd = recipe.sgd
     return keras.optimizers.SGD(

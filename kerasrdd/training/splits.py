@@ -47,9 +47,9 @@ def choose_splits(data: PathLike | Dataset, recipe: Recipe, val: Dataset | None 
         train, val_name = (
             layout.open(name, recipe.boxes),
             val_name or layout.first_split(VALIDATION_NAMES),
-        )  # type: ignore[arg-type]
+        )
         if val is None and val_name not in (None, NO_VALIDATION):
-            val = layout.open(val_name, recipe.boxes)  # type: ignore[arg-type]
+            val = layout.open(val_name, recipe.boxes)
     if val is not None:
         seen = set(map(_identity, train))
         if shared := [sample for sample in val if _identity(sample) in seen]:

@@ -23,7 +23,8 @@ def relative_paths(paths: Sequence[Path | None]) -> list[Path]:
 
 def coco(results: Sequence[Detections]) -> str:
     """A whole dataset: `bbox` is a box's envelope, and `segmentation` its corners."""
-    classes, images, annotations = _classes(results), [], []
+    classes, images = _classes(results), []
+    annotations: list[dict[str, object]] = []
     paths = relative_paths([found.path for found in results])
     for number, (found, path) in enumerate(zip(results, paths, strict=True), start=1):
         height, width = _shape(found)

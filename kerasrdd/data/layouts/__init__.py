@@ -1,5 +1,6 @@
 """Finds a dataset's label files, images and splits, and opens it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from kerasrdd.data.dataset import Dataset
@@ -14,7 +15,7 @@ from kerasrdd.data.layouts.yolo import YoloLayout
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
 
-BY_SUFFIX = {
+BY_SUFFIX: dict[str, Callable[[Path, list[Path]], Layout]] = {
     ".json": CocoLayout,
     ".xml": CvatLayout,
     ".geojson": GeoJsonLayout,

@@ -4,14 +4,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Literal
 
 from kerasrdd.data.assembly import Entry
 from kerasrdd.data.dataset import Dataset
 from kerasrdd.data.formats.objects import LabelledObject, Notes
 from kerasrdd.errors import InputError
 
-Boxes = Literal["oriented", "upright"] | None
+Boxes = str | None  # "oriented" or "upright"
 Reader = Callable[[Path, Path | None, Notes], list[LabelledObject]]  # labels, image, notes
 Pair = tuple[Path | None, Path | None]  # a label file and its image
 

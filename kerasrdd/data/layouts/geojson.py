@@ -5,7 +5,7 @@ A file labels the raster of its own name. If there is none, it labels every rast
 
 from pathlib import Path
 
-from kerasrdd.data.assembly import Entry, assemble
+from kerasrdd.data.assembly import assemble
 from kerasrdd.data.dataset import Dataset
 from kerasrdd.data.formats import geojson
 from kerasrdd.data.formats.objects import LabelledObject, Notes
@@ -32,15 +32,14 @@ class GeoJsonLayout(Layout):
         self.splits = sorted({self._split_of(file) for file in self.images} - {""})
 
     def read(self, splits: list[str]) -> Dataset:
-        return assemble(self._entries(splits), "geojson")
-
-    def _entries(self, splits: list[str]) -> list[Entry]:
         layers = {file: geojson.read(file, self.notes) for file in self.files}
-        stems, placed = {image.stem for image in self.images}, set()
+        stems = {image.stem for image in self.images}
+        placed: set[tuple[Path, int]] = set()
         shared = [file for file in self.files if file.stem not in stems]
 
         def objects_on(image: Path, _: Path | None, notes: Notes) -> list[LabelledObject]:
-            scene, objects = open_scene(image), []
+            scene = open_scene(image)
+            objects: list[LabelledObject] = []
             assert scene.georeference is not None
             for file in shared + self._files_named_as(image):
                 found = layers[file].over(scene.georeference, scene.shape)
@@ -63,7 +62,7 @@ class GeoJsonLayout(Layout):
             lost = sum((file, number) not in placed for number in range(len(layer.names)))
             if lost and not splits:
                 self.notes.problems.append(f"{file}: {lost} polygon(s) lie on no raster")
-        return entries
+        return assemble(entries, "geojson")
 
     def _files_named_as(self, image: Path) -> list[Path]:
         split = self._split_of(image)

@@ -1,0 +1,66 @@
+"""The notebooks and the manual's Python examples run, with training cut to a few steps."""
+
+import re
+import shutil
+from pathlib import Path
+
+import keras
+import nbclient
+import nbformat
+import pytest
+from helpers import write_dataset
+from test_rasters import write_raster
+
+from kerasrdd.data.generated import radar_scene
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = {
+    page.name: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("colab/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_runs_and_shows_a_picture(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("KERAS_MAX_STEPS_PER_EPOCH", "3")
+    monkeypatch.delenv("MPLBACKEND")
+    notebook = nbformat.read(path, as_version=4)
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = (
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
+    )
+    assert any(kind.startswith("image/") for data in shown for kind in data)
+
+
+@pytest.mark.parametrize("page", [page for page, blocks in EXAMPLES.items() if blocks])
+def test_a_pages_examples_run(page, tmp_path, monkeypatch):
+    scenes = {f"s{seed}": radar_scene(3, 256, seed) for seed in range(6)}
+    splits = {"train": ["s0", "s1", "s2", "s3"], "val": ["s4"], "test": ["s5"]}
+    write_dataset(tmp_path / "ships", scenes, splits)
+    shutil.copy(tmp_path / "ships/JPEGImages/s0.png", tmp_path / "harbour.jpg")
+    write_raster(tmp_path / "scene.tif", scenes["s0"][0])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("kerasrdd.layers.backbones.fetch_weights", lambda name: None)
+    keras.config.set_max_epochs(1)
+    keras.config.set_max_steps_per_epoch(2)
+    try:
+        names = {}
+        for block in EXAMPLES[page]:
+            exec(compile(block, page, "exec"), names)
+    finally:
+        keras.config.set_max_epochs(None)
+        keras.config.set_max_steps_per_epoch(None)
+        keras.config.set_dtype_policy("float32")
+    assert "kerasrdd" in names
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("zoo/*/README.md")]:
+        for target, heading in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+        ):
+            file = page.parent / target if target else page
+            assert file.exists(), f"{page.name}: {target}"
+            headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8")) if heading else []
+            slugs = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+            assert not heading or heading in slugs, f"{page.name}: {target}#{heading}"
