@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from kerasrdd.models import FCOS, HISFCOS, HISRDD, RDD, load
     from kerasrdd.training import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "FCOS",
     "HISFCOS",

@@ -119,6 +119,16 @@ def test_nms_is_greedy_nms(threshold, classes):
     assert boxes.nms(given, scores, threshold, labels).tolist() == expected
 
 
+def test_nms_of_upright_boxes_is_the_same_as_of_turned_ones():
+    random = np.random.default_rng(0)
+    upright, scores = random_boxes(random, 900) * [1, 1, 1, 1, 0], random.random(900)
+    kept = boxes.nms(upright, scores, 0.4).tolist()
+    assert (
+        kept == boxes.nms(upright + np.array([0, 0, 0, 0, np.pi]), scores, 0.4).tolist()
+        and len(kept) < 500
+    )
+
+
 def test_nms_keeps_diagonal_neighbours_and_crowds():
     pair = [[0, 0, 100, 10, np.pi / 4], [8, -8, 100, 10, np.pi / 4]]
     assert boxes.nms(pair, [0.5, 0.9], 0.1).tolist() == [1, 0]

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import cv2
@@ -157,6 +158,16 @@ def test_an_interrupted_run_resumes_with_its_optimiser(ships, tmp_path, monkeypa
         assert "another run is training" in run(*command, "--resume").stderr
     assert run(*command, "--resume").exit_code == 0
     assert int(kerasrdd.load(tmp_path / "checkpoint.keras").optimizer.iterations) == 6
+
+
+def test_a_run_saved_in_format_1_resumes(ships, tmp_path):
+    recipe = {"model": str(SAVED / "format1.keras"), "steps": 4, "batch_size": 2, "sgd": None}
+    (tmp_path / "settings.json").write_text(json.dumps({"format_version": 1, "recipe": recipe}))
+    shutil.copy(SAVED / "format1.keras", tmp_path / "checkpoint.keras")
+    with zipfile.ZipFile(tmp_path / "checkpoint.keras", "a") as archive:
+        archive.writestr("run.json", '{"progress": 0.5, "steps": 2, "best": null, "log": []}')
+    model = kerasrdd.train(shapes_dataset(range(4)), tmp_path, resume=True)
+    assert int(model.optimizer.iterations) == 4
 
 
 def test_python_trains_as_the_command_does_and_says_what_it_chose(tmp_path, capsys):

@@ -194,6 +194,13 @@ def test_ambiguous_yolo_lines_are_refused(line, message, tmp_path):
         open_dataset(tmp_path)
 
 
+def test_class_names_that_look_alike_are_one(tmp_path):
+    rolabelimg(tmp_path, np.ones((3, 5)))
+    file = tmp_path / "train/a b.xml"
+    put(file, file.read_text("utf-8").replace("tug é", " tug\u00a0e\u0301", 1))
+    assert open_dataset(tmp_path).classes == ["no", "tug é"]
+
+
 def test_a_yaml_file_runs_no_code(tmp_path):
     yolo_obb(tmp_path, np.ones((3, 5)))
     with (tmp_path / "d.yaml").open("a") as file:

@@ -186,6 +186,15 @@ def test_a_model_saved_in_format_1_still_opens():
     assert model.classes == ["bar", "square"] and int(model.optimizer.iterations) == 2
 
 
+def test_a_model_saved_in_format_2_still_opens():
+    model, older = (kerasrdd.load(SAVED / f"format{version}.keras") for version in (2, 1))
+    assert model.record == replace(
+        older.record, metres_per_pixel=0.5, bands=(3, 2, 1), stretch=(1, 9)
+    )
+    image = shapes_scene(0)[0][None]
+    np.testing.assert_array_equal(model(image)["offsets"], older(image)["offsets"])
+
+
 @pytest.mark.parametrize(
     ("kind", "backbone"),
     [

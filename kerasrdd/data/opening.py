@@ -20,7 +20,7 @@ SIDECAR_DRIVERS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
 def open_scene(source: Any, bands: Bands = None, stretch: Stretch = None) -> Scene:
     if not isinstance(source, str | os.PathLike):
         return Picture(np.asarray(source), bands, stretch)
-    path = source if isinstance(source, Path) and source.is_absolute() else _expanded(source)
+    path = (source if isinstance(source, Path) else Path(source)).expanduser()
     suffix = path.suffix.lower()
     if suffix not in RASTER_DRIVERS and suffix != ".vrt":
         picture = Picture(path, bands, stretch)
@@ -38,10 +38,6 @@ def open_scene(source: Any, bands: Bands = None, stretch: Stretch = None) -> Sce
 def read_image(source: Any) -> np.ndarray:
     """Returns a whole file or array as (H, W, 3) 8-bit RGB."""
     return open_scene(source).read()
-
-
-def _expanded(source: Any) -> Path:
-    return Path(source).expanduser()
 
 
 def _raster(path: Path, driver: str, bands: Bands = None, stretch: Stretch = None) -> Any:

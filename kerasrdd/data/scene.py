@@ -88,14 +88,14 @@ class Picture(Scene):
         deep = self.given_stretch or (image.dtype.itemsize == 2 and image.dtype.kind != "f")
         return image if deep or image.dtype == np.uint8 else _as_bytes(image)
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         if self.path is not None and "pixels" not in vars(self):
             return header_shape(self.path)
         return self.pixels.shape[0], self.pixels.shape[1]
 
     def load(self) -> Scene:
-        _ = self.pixels
+        self.shape = self.pixels.shape[:2]
         return super().load()
 
     def deep_values(self) -> np.ndarray:

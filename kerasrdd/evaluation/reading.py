@@ -110,12 +110,13 @@ def _csv(path: Path, classes: list[str]) -> Rows:
             )
         for cells in reader:
             where = f"{path}: line {reader.line_num}"
+            if not any(str(cell or "").strip() for cell in cells.values()):
+                continue
             if None in cells or None in cells.values():
                 raise InputError(f"{where}: has more or fewer cells than the first line")
-            if any(cells.values()):
-                score, *corners = parse_numbers([cells[key] for key in wanted[2:]], where)
-                name = parse_name(from_cell(cells["class"]), where)
-                yield from_cell(cells["image"].strip()), [Row(name, score, corners, where)]
+            score, *corners = parse_numbers([cells[key] for key in wanted[2:]], where)
+            name = parse_name(from_cell(cells["class"]), where)
+            yield from_cell(cells["image"].strip()), [Row(name, score, corners, where)]
     except csv.Error as error:
         raise InputError(f"{path}: not valid CSV: {error}") from error
 

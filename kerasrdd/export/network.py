@@ -1,4 +1,4 @@
-"""Translates a detector's network into an OpenVINO graph."""
+"""Translates a detector's network into the OpenVINO graph that `detect` runs."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from kerasrdd.export.graph import traced
 from kerasrdd.inference.runtime import ov, passes
 
 PROBE_SIDE = 256
@@ -16,7 +17,7 @@ def to_openvino(network: Callable[[Any], dict[str, Any]]) -> ov.Model:
 
     @tf.function(autograph=False)
     def forward(images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        outputs = network(tf.cast(images, tf.float32))
+        outputs = traced(network, tf.cast(images, tf.float32))
         return outputs["logits"], outputs["offsets"]
 
     signature = tf.TensorSpec((1, None, None, 3), tf.uint8, name="images")
@@ -26,12 +27,13 @@ def to_openvino(network: Callable[[Any], dict[str, Any]]) -> ov.Model:
         result for result in graph.get_results() if len(result.input(0).get_partial_shape()) == 3
     ]
     graph = ov.Model(results, graph.get_parameters())
-    _fuse_dilations(graph)
+    if any(_dilations(graph)):
+        _fuse_dilations(graph)
     return graph
 
 
 def _fuse_dilations(graph: ov.Model) -> None:
-    """Restores dilated convolutions, which TensorFlow writes as three slow operations.
+    """Restores a user's dilated convolutions, which TensorFlow writes as three slow operations.
 
     OpenVINO does this itself only for images of a fixed size.
     """

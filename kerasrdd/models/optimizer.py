@@ -30,7 +30,7 @@ class ConvMuon(keras.optimizers.Optimizer):
     def __init__(
         self,
         learning_rate: float = 0.02,
-        backbone_rate: float = 0.15,
+        backbone_rate: float = 0.08,
         momentum: float = 0.9,
         decay_rate: float = 0.04,
         name: str = "conv_muon",

@@ -2,7 +2,13 @@
 
 from pathlib import Path
 
-from kerasrdd.data.formats.objects import LabelledObject, Notes, parse_number, parse_numbers
+from kerasrdd.data.formats.objects import (
+    LabelledObject,
+    Notes,
+    parse_name,
+    parse_number,
+    parse_numbers,
+)
 from kerasrdd.errors import InputError
 from kerasrdd.files import numbered_lines
 
@@ -19,5 +25,9 @@ def read(path: Path, image: Path | None, notes: Notes) -> list[LabelledObject]:
             raise InputError(f"{where}: expected eight coordinates and a class, between spaces")
         corners, words = parse_numbers(fields[:8], where), fields[8:]
         flag = words.pop() if len(words) > 1 and words[-1].replace(".", "").isdigit() else "0"
-        objects.append(LabelledObject(" ".join(words), corners, parse_number(flag, where) != 0))
+        objects.append(
+            LabelledObject(
+                parse_name(" ".join(words), where), corners, parse_number(flag, where) != 0
+            )
+        )
     return objects

@@ -25,7 +25,7 @@ def read(path: Path, image: Path | None, notes: Notes) -> list[LabelledObject]:
     for number, shape in enumerate(shapes, start=1):
         where = f"{path}: shape {number}"
         with fields_of(where):
-            kind = shape.get("shape_type") or "polygon"
+            kind = (shape.get("shape_type") or "polygon").strip().lower()
             if kind in WITHOUT_AREA:
                 notes.skip(where, kind)
                 continue

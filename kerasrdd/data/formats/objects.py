@@ -1,6 +1,7 @@
 """What every label reader returns, and the parsing that they share."""
 
 import math
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -57,7 +58,9 @@ def parse_numbers(texts: Sequence[Any], where: str) -> list[float]:
 
 
 def parse_name(value: Any, where: str) -> str:
-    name = str(value).strip() if isinstance(value, str | int) else ""
+    """Names that look alike are one: accents are composed, and any space is a plain one."""
+    text = str(value) if isinstance(value, str | int) else ""
+    name = unicodedata.normalize("NFC", " ".join(text.split()))
     if not name:
         raise InputError(f"{where}: needs a class name")
     return name

@@ -1,13 +1,14 @@
 """Finds a dataset's label files, images and splits, and opens it."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from kerasrdd.data.dataset import Dataset
 from kerasrdd.data.layouts.base import Boxes, Layout
 from kerasrdd.data.layouts.coco import CocoLayout
 from kerasrdd.data.layouts.cvat import CvatLayout
-from kerasrdd.data.layouts.folders import FolderLayout
+from kerasrdd.data.layouts.folders import BENCHMARK_FOLDERS, OTHER_FOLDERS, FolderLayout
 from kerasrdd.data.layouts.geojson import GeoJsonLayout
 from kerasrdd.data.layouts.tree import Tree
 from kerasrdd.data.layouts.ucas_aod import UcasLayout
@@ -46,8 +47,14 @@ def find_layout(path: PathLike) -> Layout:
         )
     tree = Tree(root)
     searches = (
-        *(YoloLayout.find, FolderLayout.find, CocoLayout.find, CvatLayout.find),
-        *(UcasLayout.find, GeoJsonLayout.find, FolderLayout.find_loose),
+        partial(FolderLayout.find, names=BENCHMARK_FOLDERS),
+        CocoLayout.find,
+        YoloLayout.find,
+        partial(FolderLayout.find, names=OTHER_FOLDERS),
+        CvatLayout.find,
+        UcasLayout.find,
+        GeoJsonLayout.find,
+        FolderLayout.find_loose,
     )
     for search in searches:
         if layout := search(tree):

@@ -51,7 +51,7 @@ class CocoLayout(Layout):
     def _looks_oriented(self) -> bool:
         """One file decides for every split: the smallest that has labels."""
         labelled = (f for f in sorted(self.files, key=check_file) if _mentions(f, b'"bbox"'))
-        return any(map(coco.looks_oriented, [file] if (file := next(labelled, None)) else []))
+        return next(map(coco.looks_oriented, labelled), False)
 
     def _split_of(self, file: Path) -> str:
         in_own_folder = [other.name for other in self.files].count(file.name) > 1

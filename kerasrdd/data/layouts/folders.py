@@ -18,7 +18,8 @@ from kerasrdd.data.layouts.tree import Tree, by_stem
 from kerasrdd.errors import InputError
 from kerasrdd.files import numbered_lines
 
-LABEL_FOLDERS = ("annotations", *per_image.DOTA_FOLDERS, "labels", "ann", "xml", "xmls")
+BENCHMARK_FOLDERS = ("annotations", *per_image.DOTA_FOLDERS)
+OTHER_FOLDERS = ("labels", "ann", "xml", "xmls")
 IMAGE_FOLDERS = ("allimages", "jpegimages", "images", "img", "imgs")
 DIOR_FOLDER = "Oriented Bounding Boxes"  # beside a folder of upright ones
 CLASS_LIST = re.compile(r".+_(train|val|trainval|test)")  # VOC's lists for classifiers
@@ -29,9 +30,9 @@ Files = dict[Path, tuple[list[Path], list[Path]]]  # by part: label files and im
 
 class FolderLayout(Layout):
     @classmethod
-    def find(cls, tree: Tree) -> "FolderLayout | None":
-        """Looks in the folders that are named for labels."""
-        for name in LABEL_FOLDERS:
+    def find(cls, tree: Tree, names: tuple[str, ...]) -> "FolderLayout | None":
+        """Looks in the folders of these names."""
+        for name in names:
             named = [f for f in tree.folders() if f.name.lower() == name and f != tree.root]
             for suffix in per_image.SUFFIXES if named else ():
                 files: Files = {}
@@ -55,8 +56,13 @@ class FolderLayout(Layout):
                     ]
                     inner = folder.name.lower() in IMAGE_FOLDERS and folder != tree.root
                     files[folder.parent if inner else folder] = labels, images
-            with_images = {part: both for part, both in files.items() if both[1]}
-            if layout := cls._recognise(tree, with_images or files):
+            # Files that are named as no image is, such as a run's settings, are something else.
+            paired = {
+                part: (labels, images)
+                for part, (labels, images) in files.items()
+                if {file.stem for file in labels} & {file.stem for file in images}
+            }
+            if layout := cls._recognise(tree, paired or files):
                 return layout
         return None
 

@@ -18,8 +18,6 @@ from kerasrdd.files import list_files, numbered_lines, read_text, walk
 class YoloLayout(Layout):
     @classmethod
     def find(cls, tree: Tree) -> "YoloLayout | None":
-        if any(folder.name.lower() == "labeltxt" for folder in tree.folders()):
-            return None  # Roboflow's DOTA export has a YAML file too
         for depth in (0, 1):
             files = [
                 f for f in tree.files_near((".yaml", ".yml"), depth) if "names" in read_text(f)
@@ -60,7 +58,8 @@ class YoloLayout(Layout):
         self.notes.problems += self.absent
         sources = dict.fromkeys(s for split in splits or self.splits for s in self.sources[split])
         pairs = dict.fromkeys(pair for source in sources for pair in self._pairs(source))
-        entries = self.entries((((b or a).stem, (a, b)) for a, b in pairs), self.reader)  # type: ignore[union-attr]
+        named = (((labels or image or self.root).stem, (labels, image)) for labels, image in pairs)
+        entries = self.entries(named, self.reader)
         kind = "yolo-obb" if self.notes.formats else "yolo"
         return assemble(entries, kind, list(self.reader.names.values()))
 
