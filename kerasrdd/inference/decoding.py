@@ -19,6 +19,11 @@ class Candidates(NamedTuple):
     def take(self, rows: Any) -> "Candidates":
         return Candidates(*(field[rows] for field in self))
 
+    def best(self, count: int | None) -> "Candidates":
+        if count is None or len(self.scores) <= count:
+            return self
+        return self.take(np.argpartition(-self.scores, count)[:count])
+
     @staticmethod
     def join(parts: Sequence["Candidates"]) -> "Candidates":
         nothing = np.zeros((0, 5)), np.zeros(0), np.zeros(0, int)

@@ -30,12 +30,14 @@ class Step(NamedTuple):
 class Predictor:
     """Runs a network on images as its record says.
 
-    `network` is asked for once a call, while the first image is being read.
+    `network` is asked for once a call, while the first image is being read. `most_candidates`
+    limits the boxes of an image that enter NMS to the best so many.
     """
 
     network: Callable[[], Network]
     record: Record
     anchors: Anchors
+    most_candidates: int | None = None
 
     def stream(
         self,
@@ -63,7 +65,8 @@ class Predictor:
                     search = search or Search(step.scene, network, record, self.anchors, flips)
                     search.add(step.view)
                     if step.last:
-                        yield attach_source(suppress(search.finish(), record), step.scene)
+                        found = suppress(search.finish().best(self.most_candidates), record)
+                        yield attach_source(found, step.scene)
                         search = None
                 elif on_unreadable is None:
                     raise step

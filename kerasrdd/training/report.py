@@ -1,5 +1,6 @@
 """The pictures that a run leaves: its curves, and its best model's precision and predictions."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from kerasrdd.training.folder import RunState
 from kerasrdd.training.job import Job
 
 MOST_CURVES = 20  # of the classes with the most objects
+LEAST_CANDIDATES, CANDIDATES_PER_OBJECT = 2000, 50
 
 
 class Validation(NamedTuple):
@@ -25,7 +27,9 @@ class Validation(NamedTuple):
 
 
 def validate(model: Detector, dataset: Dataset) -> Validation:
-    results = results_of(model, dataset)
+    # Early on, nearly every anchor passes the lowest score, and NMS on them all would eat the run.
+    most = LEAST_CANDIDATES + CANDIDATES_PER_OBJECT * max(len(sample.labels) for sample in dataset)
+    results = results_of(replace(model.predictor(), most_candidates=most), dataset)
     return Validation(results, matched(results, dataset.suited_to(model.anchors)), model.record)
 
 
