@@ -16,6 +16,7 @@ import kerasrdd
 from kerasrdd import presets
 from kerasrdd.evaluation.voc import FIGURES
 from kerasrdd.files import write_atomically
+from kerasrdd.layers.backbones import default_frozen_stages
 
 
 def pack(name: str, source: str, data: str) -> None:
@@ -26,7 +27,9 @@ def pack(name: str, source: str, data: str) -> None:
     write_atomically(folder / presets.WEIGHTS, safetensors.numpy.save(weights))
 
     config = model.get_config()
-    del config["frozen"]  # a preset trains as its architecture does
+    # A preset is fine-tuned with its early stages frozen, however it was trained.
+    del config["frozen"]
+    config["arguments"]["frozen_stages"] = default_frozen_stages(config["arguments"]["backbone"])
     preset = json.loads((folder / presets.DESCRIPTION).read_bytes())
     preset["parameters"] = model.count_params()
     preset["model"] = {
