@@ -160,6 +160,23 @@ def test_users_own_data_optimiser_and_frozen_layers(tmp_path):
     np.testing.assert_array_equal(loaded.optimizer.variables[-1], model.optimizer.variables[-1])
 
 
+def test_the_default_rate_falls_with_the_root_of_a_small_batch(shapes, monkeypatch):
+    model = tiny_model()
+    model.compile()
+
+    def peak_rate(model, *args, callbacks, **kwargs):
+        callbacks = keras.callbacks.CallbackList(callbacks, model=model, steps=1000, epochs=1)
+        callbacks.on_train_begin()
+        callbacks.on_epoch_begin(0)
+        callbacks.on_train_batch_begin(30)
+        return float(model.optimizer.scheduled.numpy())
+
+    monkeypatch.setattr(keras.Model, "fit", peak_rate)
+    rates = [model.fit(shapes[0].pipeline(model, size, augment=True)) for size in (2, 8, 32)]
+    rates.append(model.fit(np.zeros((4, 32, 32, 3)), batch_size=2))
+    assert rates == pytest.approx([0.5, 1, 1, 0.5], abs=0.01)
+
+
 def test_labels_past_the_last_class_are_refused():
     model, (image, boxes, _) = tiny_model(), shapes_scene(0)
     with pytest.raises(tf.errors.InvalidArgumentError, match="labels must be from 0 to 1"):

@@ -51,3 +51,15 @@ def suppress(candidates: Candidates, record: Record) -> Detections:
     boxes, scores, labels = candidates
     kept = nms(boxes, scores, record.nms_threshold, labels)
     return Detections(boxes[kept], scores[kept], labels[kept], record.classes)
+
+
+def padded_results(results: list[Detections]) -> dict[str, np.ndarray]:
+    """Returns a batch's detections as arrays, padded with -1."""
+    counts = np.array([len(found) for found in results], "int32")
+    shape = (len(results), counts.max(initial=0))
+    boxes = np.full((*shape, 5), -1, "float32")
+    confidence, labels = np.full(shape, -1, "float32"), np.full(shape, -1, "int32")
+    for row, found in enumerate(results):
+        filled = row, slice(len(found))
+        boxes[filled], confidence[filled], labels[filled] = found.boxes, found.scores, found.labels
+    return {"boxes": boxes, "confidence": confidence, "labels": labels, "num_detections": counts}

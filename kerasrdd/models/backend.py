@@ -31,6 +31,15 @@ def accelerators() -> list[Any]:
     return []
 
 
+def process_count() -> int:
+    """Returns how many processes share the training. Each brings its own batches."""
+    if keras.backend.backend() != "jax":
+        return 1
+    import jax
+
+    return int(jax.process_count())
+
+
 def best_precision() -> str:
     """Returns the Keras policy that trains fastest here. A CPU gains nothing on our backbones."""
     if not accelerators():

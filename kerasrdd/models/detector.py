@@ -17,7 +17,7 @@ from kerasrdd.data.adapt import adapted
 from kerasrdd.data.keras_pipeline import Pipeline
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike, atomic_path
-from kerasrdd.inference.decoding import decode, suppress
+from kerasrdd.inference.decoding import decode, padded_results, suppress
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.layers.base import Tensor
 from kerasrdd.losses.replicas import over_replicas
@@ -26,7 +26,7 @@ from kerasrdd.models.engine import Engine
 from kerasrdd.models.optimizer import ConvMuon
 from kerasrdd.models.schedule import Schedule, default_optimizer_of
 from kerasrdd.models.start import Start
-from kerasrdd.models.targets import batches, loss_targets, standard_targets
+from kerasrdd.models.targets import batch_size_of, batches, loss_targets, standard_targets
 from kerasrdd.models.validation import validate
 from kerasrdd.record import FORMAT_VERSION, Bands, Record, Scale, check_format_version
 
@@ -173,17 +173,23 @@ class Detector(keras.Model):
         losses = [ops.cast(loss, "float32") for loss in self.losses]
         return sum(losses) / over_replicas(1.0) if losses else 0.0
 
-    def fit(self, *args: Any, callbacks: Any = None, **kwargs: Any) -> Any:
+    def fit(
+        self,
+        x: Any = None,
+        y: Any = None,
+        batch_size: int | None = None,
+        *args: Any,
+        callbacks: Any = None,
+        **kwargs: Any,
+    ) -> Any:
         """Keras's `fit`. With `validation_data`, the logs gain `val_ap50` and its like."""
         callbacks = list(callbacks or [])
         schedulers = (Schedule, keras.callbacks.LearningRateScheduler)
         if not any(isinstance(callback, schedulers) for callback in callbacks):
-            callbacks.insert(0, Schedule())
-        if args and (hasattr(args[0], "element_spec") or isinstance(args[0], Pipeline)):
-            kwargs.setdefault(
-                "shuffle", False
-            )  # Keras would warn, and our tiles are random already
-        return super().fit(*args, callbacks=callbacks, **kwargs)
+            callbacks.insert(0, Schedule(batch_size=batch_size or batch_size_of(x)))
+        if hasattr(x, "element_spec") or isinstance(x, Pipeline):
+            kwargs.setdefault("shuffle", False)  # Keras would warn; our tiles are random already
+        return super().fit(x, y, batch_size, *args, callbacks=callbacks, **kwargs)
 
     def evaluate(
         self,
@@ -244,7 +250,7 @@ class Detector(keras.Model):
             results += self.decode_batch(images, self.raw_outputs(images), self.record.threshold)
             callbacks.on_predict_batch_end(step)
         callbacks.on_predict_end()
-        return _padded(results)
+        return padded_results(results)
 
     def predict_on_batch(self, x: Any) -> dict[str, np.ndarray]:
         return self.predict(x, batch_size=len(x))
@@ -350,14 +356,3 @@ class Detector(keras.Model):
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
         self.optimizer.build(self.trainable_variables)
-
-
-def _padded(results: list[Detections]) -> dict[str, np.ndarray]:
-    counts = np.array([len(found) for found in results], "int32")
-    shape = (len(results), counts.max(initial=0))
-    boxes = np.full((*shape, 5), -1, "float32")
-    confidence, labels = np.full(shape, -1, "float32"), np.full(shape, -1, "int32")
-    for row, found in enumerate(results):
-        filled = row, slice(len(found))
-        boxes[filled], confidence[filled], labels[filled] = found.boxes, found.scores, found.labels
-    return {"boxes": boxes, "confidence": confidence, "labels": labels, "num_detections": counts}

@@ -1,5 +1,6 @@
 """Learning-rate schedules: the default optimiser's, and the papers'."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from kerasrdd.models.optimizer import ConvMuon
 
 WARM_UP, FINAL_SHARE = 0.03, 0.01
 FIRST_SHARE = 1 / 50
+FULL_BATCH = 8
 LEAST_CHANGE = 0.02  # setting the rate makes a GPU wait, so smaller changes are saved up
 UNKNOWN_EPOCH_STEPS = 300  # what a source of unknown length counts as, during its first pass
 
@@ -27,11 +29,16 @@ class Schedule(keras.callbacks.Callback):
     Args:
         progress: Returns how much of training is done, from 0 to 1. By default `fit`'s own
             steps and epochs tell.
+        batch_size: Over all devices, if known. Below eight the rate falls with its root, so that
+            the weights wander as far for each image seen.
     """
 
-    def __init__(self, progress: Callable[[], float] | None = None) -> None:
+    def __init__(
+        self, progress: Callable[[], float] | None = None, batch_size: int | None = None
+    ) -> None:
         super().__init__()
         self.progress = progress or self._progress_of_fit
+        self.peak = math.sqrt(min((batch_size or FULL_BATCH) / FULL_BATCH, 1))
 
     def on_train_begin(self, logs: Any = None) -> None:
         self.steps, self.batch, self.share = self.params["steps"], 0, 0.0
@@ -42,7 +49,7 @@ class Schedule(keras.callbacks.Callback):
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self.batch = batch
         done = self.progress()
-        share = max(min(done / WARM_UP, (1 - done) / (1 - WARM_UP)), FINAL_SHARE)
+        share = self.peak * max(min(done / WARM_UP, (1 - done) / (1 - WARM_UP)), FINAL_SHARE)
         if abs(share - self.share) > LEAST_CHANGE * self.share:
             self._set(share)
 

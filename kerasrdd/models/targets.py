@@ -9,9 +9,10 @@ from keras import ops
 
 from kerasrdd.boxes.convert import UPRIGHT_FORMATS, from_upright
 from kerasrdd.data.augment import IGNORED
+from kerasrdd.data.keras_pipeline import Pipeline
 from kerasrdd.errors import InputError
 from kerasrdd.layers.base import Tensor
-from kerasrdd.models.backend import on_tensorflow
+from kerasrdd.models.backend import on_tensorflow, process_count
 
 
 def standard_targets(targets: Any, box_format: str | None) -> dict[str, Tensor]:
@@ -58,6 +59,16 @@ def loss_targets(targets: dict[str, Tensor], classes: int, trim: bool) -> dict[s
         "boxes": ops.pad(targets["boxes"], [(0, 0), (0, 1), (0, 0)]),
         "labels": ops.pad(labels, [(0, 0), (0, 1)], constant_values=-1),
     }
+
+
+def batch_size_of(x: Any) -> int | None:
+    """Returns the images in each step of `fit`, if the source declares them. It reads nothing."""
+    size = None
+    if isinstance(x, Pipeline):
+        size = x.batches.image_shape[0]
+    elif hasattr(x, "element_spec"):
+        size = getattr(keras.tree.flatten(x.element_spec)[0], "shape", [None])[0]
+    return size and size * process_count()
 
 
 def batches(x: Any, y: Any, batch_size: int | None, steps: int | None) -> Iterator[tuple[Any, Any]]:

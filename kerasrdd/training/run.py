@@ -49,7 +49,7 @@ def train(job: Job, started: float, reporter: Reporter) -> dict[str, Any]:
             model.fit(
                 tiles.repeat(),
                 steps_per_epoch=ENDLESS,
-                callbacks=[supervisor, Schedule(lambda: state.progress)],
+                callbacks=[supervisor, Schedule(lambda: state.progress, recipe.batch_size)],
                 verbose=0,
             )
         except Exception as error:
