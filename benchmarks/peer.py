@@ -52,4 +52,4 @@ def yolo(export_size=None):
 
 
 def row(job, ours, theirs, unit):
-    print(f"| {job} | {ours:.3g} {unit} | {theirs:.3g} {unit} | {theirs / ours:.2f} |", flush=True)
+    print(f"| {job} | {ours:.4g} {unit} | {theirs:.4g} {unit} | {theirs / ours:.2f} |", flush=True)

@@ -1,10 +1,11 @@
 import keras
 import numpy as np
 import pytest
+from helpers import tiny_model
 
 from kerasrdd import HISRDD
 from kerasrdd.export.network import to_openvino
-from kerasrdd.inference.runtime import ov
+from kerasrdd.inference.runtime import CompiledNetwork, ov
 
 
 def backbone_with_dilation(padding):
@@ -29,3 +30,14 @@ def test_the_openvino_graph_is_fused_and_exact(padding, most_left):
     logits, offsets = compiled([images]).to_tuple()
     np.testing.assert_allclose(logits, model(images)["logits"], atol=1e-4)
     np.testing.assert_allclose(offsets, model(images)["offsets"], atol=1e-4)
+
+
+def test_a_size_that_keeps_coming_is_compiled_for_and_gives_the_same_outputs():
+    network = CompiledNetwork.from_graph(to_openvino(tiny_model().forward))
+    image = np.random.default_rng(0).integers(0, 256, (1, 96, 160, 3), np.uint8)
+    other = image[:, :64].copy()
+    first, *_, last = ([*network(image)] for _ in range(5))
+    assert list(network.fixed) == [image.shape]
+    np.testing.assert_equal(last, first)
+    assert all(network(other)[0].shape[1] < first[0].shape[1] for _ in range(5))
+    assert list(network.fixed) == [image.shape]

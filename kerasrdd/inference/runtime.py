@@ -15,6 +15,9 @@ from openvino import passes
 
 __all__ = ["CompiledNetwork", "machine_fingerprint", "ov", "passes"]
 
+FIRST_PATIENCE = 4  # images of one size in a row
+MOST_FIXED_BYTES = 32 * 2**20  # a larger network compiles slowly, and gains too small a share
+
 
 @cache
 def _core() -> ov.Core:
@@ -28,16 +31,25 @@ def machine_fingerprint() -> list[str]:
 
 
 class CompiledNetwork:
-    """A `Network` for images of any size. Calls from several threads take turns."""
+    """A `Network` for images of any size. Calls from several threads take turns.
 
-    def __init__(self, compiled: Any) -> None:
-        self.compiled = compiled
+    Given its `graph`, it is compiled again for a size that keeps coming. OpenVINO can then drop
+    the transposes at both ends, which are a tenth of a small network's time.
+    """
+
+    def __init__(self, compiled: Any, graph: ov.Model | None = None) -> None:
+        self.compiled, self.graph = compiled, graph
         self.request = compiled.create_infer_request()
+        self.fixed: dict[tuple[int, ...], Any] = {}
+        self.last_shape: tuple[int, ...] = ()
+        self.repeats, self.patience = 0, FIRST_PATIENCE
         self.lock = threading.Lock()
 
     @classmethod
     def from_graph(cls, graph: ov.Model) -> "CompiledNetwork":
-        return cls(_core().compile_model(graph, "CPU", {"PERFORMANCE_HINT": "LATENCY"}))
+        constants = (node for node in graph.get_ops() if node.get_type_name() == "Constant")
+        small = sum(node.get_byte_size() for node in constants) <= MOST_FIXED_BYTES
+        return cls(_compile(graph), graph if small else None)
 
     @classmethod
     def from_bytes(cls, blob: bytes) -> "CompiledNetwork":
@@ -48,5 +60,20 @@ class CompiledNetwork:
 
     def __call__(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with self.lock:
-            outputs = self.request.infer([images], share_inputs=images.flags.writeable)
+            request = self._request_for(images.shape)
+            outputs = request.infer([images], share_inputs=images.flags.writeable)
         return outputs[0], outputs[1]
+
+    def _request_for(self, shape: tuple[int, ...]) -> Any:
+        self.repeats = self.repeats + 1 if shape == self.last_shape else 1
+        self.last_shape = shape
+        if self.graph is not None and self.repeats >= self.patience and shape not in self.fixed:
+            sized = self.graph.clone()
+            sized.reshape(list(shape))
+            self.fixed = {shape: _compile(sized).create_infer_request()}
+            self.patience *= 2  # so that short runs of many sizes don't each pay for a compile
+        return self.fixed.get(shape, self.request)
+
+
+def _compile(graph: ov.Model) -> Any:
+    return _core().compile_model(graph, "CPU", {"PERFORMANCE_HINT": "LATENCY"})
