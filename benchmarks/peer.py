@@ -46,9 +46,10 @@ def yolo(export_size=None):
         YOLO("yolo26n-obb.yaml").save("peer.pt")
     if export_size is None:
         return YOLO("peer.pt")
-    if not Path("peer_openvino_model").exists():
-        YOLO("peer.pt").export(format="openvino", imgsz=export_size)
-    return "peer_openvino_model"
+    export = Path(f"peer{export_size}_openvino_model")
+    if not export.exists():
+        Path(YOLO("peer.pt").export(format="openvino", imgsz=export_size)).rename(export)
+    return str(export)
 
 
 def row(job, ours, theirs, unit):

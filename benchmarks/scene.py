@@ -2,15 +2,15 @@
 
 python benchmarks/scene.py SSDD [--peer PEER_ENV/bin/python] [--sides 6000 20000]
 
-The peer is SAHI with YOLO26n-OBB's OpenVINO export (`pip install sahi ultralytics openvino`), on
-the first mosaic, with our windows and overlap, at full resolution on both sides.
+The peer is SAHI with YOLO26n-OBB's OpenVINO export (`pip install sahi ultralytics openvino`), with
+our windows and overlap, at full resolution on both sides.
 """
 
 import argparse
 import itertools
 import json
 import os
-import resource
+import re
 import sys
 import tempfile
 import time
@@ -55,7 +55,9 @@ def our_side(model, scale):
     predictor, scene, started = open_predictor(model), open_scene("scene.tif"), time.perf_counter()
     (found,) = predictor.stream(["scene.tif"], scale=scale)
     found.save("found.geojson")
-    spent, peak = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    spent = time.perf_counter() - started
+    # Not getrusage, whose peak is inherited from the parent.
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     scale = scale or predictor.record.scale
     first, second, *rest = plan(scene, scale, predictor.record, predictor.anchors)
     tile = np.ascontiguousarray(scene.read(first, scale)[None, :1024, :1024])
@@ -98,14 +100,6 @@ def compare(arguments, folder):
     for side in arguments.sides:
         used, corners = write_mosaic(folder / "scene.tif", dataset, side)
         print(side, {key: round(value, 2) for key, value in ours().items()}, flush=True)
-        if side != arguments.sides[0]:
-            continue
-        mosaic = kerasrdd.make_dataset([folder / "scene.tif"], [corners], [["ship"] * len(corners)])
-        chips = kerasrdd.make_dataset(
-            *zip(*((s.path, s.corners, ["ship"] * len(s.labels)) for s in used), strict=True)
-        )
-        scores = [kerasrdd.evaluate(open_predictor(model), d)["ap50"] for d in (mosaic, chips)]
-        print(f"ap50: {scores[0]:.3f} as a mosaic, {scores[1]:.3f} one by one", flush=True)
         if arguments.peer:
             full = ours("--scale", "1")
             sizes = ("--sides", str(full["window"]), str(full["overlap"]))
@@ -113,6 +107,12 @@ def compare(arguments, folder):
                 folder, os.path.abspath(arguments.peer), __file__, "sahi", *sizes
             )
             peer.row(f"{side} px beside SAHI", full["seconds"], theirs, "s")
+        mosaic = kerasrdd.make_dataset([folder / "scene.tif"], [corners], [["ship"] * len(corners)])
+        chips = kerasrdd.make_dataset(
+            *zip(*((s.path, s.corners, ["ship"] * len(s.labels)) for s in used), strict=True)
+        )
+        scores = [kerasrdd.evaluate(open_predictor(model), d)["ap50"] for d in (mosaic, chips)]
+        print(f"ap50: {scores[0]:.3f} as a mosaic, {scores[1]:.3f} one by one", flush=True)
 
 
 def main():

@@ -33,7 +33,8 @@ def test_the_openvino_graph_is_fused_and_exact(padding, most_left):
 
 
 def test_a_size_that_keeps_coming_is_compiled_for_and_gives_the_same_outputs():
-    network = CompiledNetwork.from_graph(to_openvino(tiny_model().forward))
+    parts = CompiledNetwork.from_graph(to_openvino(tiny_model().forward)).to_parts()
+    network = CompiledNetwork.from_parts(*parts)
     image = np.random.default_rng(0).integers(0, 256, (1, 96, 160, 3), np.uint8)
     other = image[:, :64].copy()
     first, *_, last = ([*network(image)] for _ in range(5))

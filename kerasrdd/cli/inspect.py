@@ -1,5 +1,6 @@
 """`kerasrdd inspect`."""
 
+import gc
 import json
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ def inspect(data: Path, split: str | None, output: Path | None, boxes: Any, as_j
     from kerasrdd.files import check_not_input
 
     quiet_opencv()
+    gc.set_threshold(100_000)  # labels are many small objects, and none is garbage
     layout = find_layout(data)
     layout.lenient = True
     dataset = layout.open(split, boxes)

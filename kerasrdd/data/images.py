@@ -1,8 +1,9 @@
 """Decoding, scaling and padding images: the one path that training and prediction share."""
 
+import os
 import struct
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,12 @@ def decode_image(path: Path) -> np.ndarray:
 
 def header_shape(path: Path) -> tuple[int, int]:
     """Returns the height and width that `decode_image` would give, without decoding."""
+    status = os.stat(path)
+    return _header_shape(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+@lru_cache(maxsize=2**17)  # reading labels, checking them and adapting to them each ask
+def _header_shape(path: Path, version: tuple[int, ...]) -> tuple[int, int]:
     exif_kind, *kinds = _pillow_kinds()
     with open(path, "rb") as file:
         for kind in kinds:

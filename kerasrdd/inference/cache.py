@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import importlib.metadata
+import io
 import json
 import os
 from dataclasses import asdict
@@ -41,7 +42,8 @@ class CacheEntry:
             if checksum != self._checksum(content):
                 return None
             header, blob = content.split(b"\n", 1)
-            settings, network = json.loads(header), CompiledNetwork.from_bytes(blob)
+            settings, stream = json.loads(header), io.BytesIO(blob)
+            network = CompiledNetwork.from_parts(*map(stream.read, settings["sizes"]))
         except (OSError, ValueError, RuntimeError):
             return None
         anchors = CODINGS[settings["coding"]](**settings["anchors"])
@@ -52,12 +54,14 @@ class CacheEntry:
         # A run that is still training may have replaced the model since it was looked up.
         if not isinstance(network, CompiledNetwork) or self._key() != self.path.stem:
             return
+        parts = network.to_parts()
         settings = {
+            "sizes": list(map(len, parts)),
             "record": asdict(predictor.record),
             "coding": type(predictor.anchors).__name__,
             "anchors": asdict(predictor.anchors),
         }
-        content = json.dumps(settings).encode() + b"\n" + network.to_bytes()
+        content = b"".join([json.dumps(settings).encode(), b"\n", *parts])
         with contextlib.suppress(OSError):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if self._is_private():

@@ -1,8 +1,11 @@
 """Runs a network on the CPU with OpenVINO, in reduced precision where the CPU has it natively."""
 
 import os
+import tempfile
 import threading
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,11 +36,11 @@ def machine_fingerprint() -> list[str]:
 class CompiledNetwork:
     """A `Network` for images of any size. Calls from several threads take turns.
 
-    Given its `graph`, it is compiled again for a size that keeps coming. OpenVINO can then drop
-    the transposes at both ends, which are a tenth of a small network's time.
+    If `graph` can give a copy of its graph, it is compiled again for a size that keeps coming.
+    OpenVINO then drops the transposes at both ends: a tenth of a small network's time.
     """
 
-    def __init__(self, compiled: Any, graph: ov.Model | None = None) -> None:
+    def __init__(self, compiled: Any, graph: Callable[[], ov.Model] | None) -> None:
         self.compiled, self.graph = compiled, graph
         self.request = compiled.create_infer_request()
         self.fixed: dict[tuple[int, ...], Any] = {}
@@ -49,14 +52,20 @@ class CompiledNetwork:
     def from_graph(cls, graph: ov.Model) -> "CompiledNetwork":
         constants = (node for node in graph.get_ops() if node.get_type_name() == "Constant")
         small = sum(node.get_byte_size() for node in constants) <= MOST_FIXED_BYTES
-        return cls(_compile(graph), graph if small else None)
+        return cls(_compile(graph), graph.clone if small else None)
 
     @classmethod
-    def from_bytes(cls, blob: bytes) -> "CompiledNetwork":
-        return cls(_core().import_model(blob, "CPU"))
+    def from_parts(cls, compiled: bytes, *graph: bytes) -> "CompiledNetwork":
+        read_graph = partial(_core().read_model, *graph) if graph else None
+        return cls(_core().import_model(compiled, "CPU"), read_graph)
 
-    def to_bytes(self) -> bytes:
-        return bytes(self.compiled.export_model().getvalue())
+    def to_parts(self) -> list[bytes]:
+        parts = [bytes(self.compiled.export_model().getvalue())]
+        if self.graph is not None:
+            with tempfile.TemporaryDirectory() as folder:  # OpenVINO writes graphs to files only
+                ov.save_model(self.graph(), Path(folder, "graph.xml"), compress_to_fp16=False)
+                parts += [Path(folder, name).read_bytes() for name in ("graph.xml", "graph.bin")]
+        return parts
 
     def __call__(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with self.lock:
@@ -68,7 +77,7 @@ class CompiledNetwork:
         self.repeats = self.repeats + 1 if shape == self.last_shape else 1
         self.last_shape = shape
         if self.graph is not None and self.repeats >= self.patience and shape not in self.fixed:
-            sized = self.graph.clone()
+            sized = self.graph()
             sized.reshape(list(shape))
             self.fixed = {shape: _compile(sized).create_infer_request()}
             self.patience *= 2  # so that short runs of many sizes don't each pay for a compile
