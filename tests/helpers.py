@@ -14,6 +14,7 @@ import kerasrdd
 from kerasrdd.boxes import to_corners
 from kerasrdd.cli import main
 from kerasrdd.data.generated import radar_scene
+from kerasrdd.data.opening import open_scene
 
 SMALL_MODELS = {
     "HISRDD": {},
@@ -111,12 +112,21 @@ def shapes_dataset(seeds, upright=False):
     return kerasrdd.make_dataset(*zip(*(shapes_scene(s, upright) for s in seeds), strict=True))
 
 
+def ready_to_learn(kind="HISRDD"):
+    """Its backbone is random, so learns fast. Its tiles show open ground, far from any border."""
+    from kerasrdd.models import ConvMuon
+
+    model = tiny_model(kind)
+    model.record = replace(model.record, tile_size=160)
+    model.compile(ConvMuon(backbone_rate=0.5))
+    return model
+
+
 @cache
 def _trained_on_shapes(kind):
-    model = tiny_model(kind)
+    model = ready_to_learn(kind)
     upright = model.anchors.upright
     augment = kerasrdd.Augmentation(0 if upright else 180, zoom=1.1, colour=0, mosaic=False)
-    model.compile()
     model.fit(shapes_dataset(range(48), upright).pipeline(model, 8, augment).repeat(60), verbose=0)
     return model, model.record
 
@@ -181,3 +191,7 @@ def generated_weight(name, shape):
     if name.endswith(("weight", "scale")):
         return random.uniform(0.4, 1.0, shape)
     return random.standard_normal(shape) * 0.1
+
+
+def read_image(source):
+    return open_scene(source).read()

@@ -1,12 +1,12 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import paint
+from helpers import paint, read_image
 from PIL import Image
 
 from kerasrdd import InputError
 from kerasrdd.data.images import scale_image
-from kerasrdd.data.opening import open_scene, read_image
+from kerasrdd.data.opening import open_scene
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
 

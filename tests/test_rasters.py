@@ -11,7 +11,7 @@ import pytest
 import rasterio
 import shapely
 from affine import Affine
-from helpers import paint, random_boxes
+from helpers import paint, random_boxes, read_image
 from rasterio.control import GroundControlPoint
 from rasterio.warp import transform
 
@@ -21,7 +21,7 @@ from kerasrdd.boxes.codings import HISRDDAnchors
 from kerasrdd.data import pieces, raster
 from kerasrdd.data import windows as windowing
 from kerasrdd.data.adapt import adapted
-from kerasrdd.data.opening import open_scene, read_image
+from kerasrdd.data.opening import open_scene
 from kerasrdd.data.preview import attach_source
 from kerasrdd.data.windows import windows
 from kerasrdd.record import Record

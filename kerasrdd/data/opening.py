@@ -35,11 +35,6 @@ def open_scene(source: Any, bands: Bands = None, stretch: Stretch = None) -> Sce
     return Picture(path, bands, stretch) if _is_photograph(raster) else raster
 
 
-def read_image(source: Any) -> np.ndarray:
-    """Returns a whole file or array as (H, W, 3) 8-bit RGB."""
-    return open_scene(source).read()
-
-
 def _raster(path: Path, driver: str, bands: Bands = None, stretch: Stretch = None) -> Any:
     from kerasrdd.data.raster import Raster  # GDAL is slow to load
 

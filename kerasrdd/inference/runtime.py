@@ -1,5 +1,6 @@
 """Runs a network on the CPU with OpenVINO, in reduced precision where the CPU has it natively."""
 
+import math
 import os
 import tempfile
 import threading
@@ -18,7 +19,9 @@ from openvino import passes
 
 __all__ = ["CompiledNetwork", "machine_fingerprint", "ov", "passes"]
 
-FIRST_PATIENCE = 4  # images of one size in a row
+Outputs = tuple[np.ndarray, np.ndarray]
+
+FIRST_PATIENCE = 4.0  # images of one size in a row
 MOST_FIXED_BYTES = 32 * 2**20  # a larger network compiles slowly, and gains too small a share
 
 
@@ -67,21 +70,30 @@ class CompiledNetwork:
                 parts += [Path(folder, name).read_bytes() for name in ("graph.xml", "graph.bin")]
         return parts
 
-    def __call__(self, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, images: np.ndarray) -> Outputs:
         with self.lock:
-            request = self._request_for(images.shape)
-            outputs = request.infer([images], share_inputs=images.flags.writeable)
-        return outputs[0], outputs[1]
+            shape = images.shape
+            outputs = _infer(self.fixed.get(shape, self.request), images)
+            self.repeats = self.repeats + 1 if shape == self.last_shape else 1
+            self.last_shape = shape
+            if self.graph is not None and self.repeats >= self.patience and shape not in self.fixed:
+                self._fix_size(self.graph(), images, outputs)
+        return outputs
 
-    def _request_for(self, shape: tuple[int, ...]) -> Any:
-        self.repeats = self.repeats + 1 if shape == self.last_shape else 1
-        self.last_shape = shape
-        if self.graph is not None and self.repeats >= self.patience and shape not in self.fixed:
-            sized = self.graph()
-            sized.reshape(list(shape))
-            self.fixed = {shape: _compile(sized).create_infer_request()}
-            self.patience *= 2  # so that short runs of many sizes don't each pay for a compile
-        return self.fixed.get(shape, self.request)
+    def _fix_size(self, graph: ov.Model, images: np.ndarray, expected: Outputs) -> None:
+        graph.reshape(list(images.shape))
+        request = _compile(graph).create_infer_request()
+        self.patience *= 2  # so that short runs of many sizes don't each pay for a compile
+        # Some layers then round differently, and a result must not depend on what came before it.
+        if all(map(np.array_equal, _infer(request, images), expected)):
+            self.fixed = {images.shape: request}
+        else:
+            self.patience = math.inf
+
+
+def _infer(request: Any, images: np.ndarray) -> Outputs:
+    outputs = request.infer([images], share_inputs=images.flags.writeable)
+    return outputs[0], outputs[1]
 
 
 def _compile(graph: ov.Model) -> Any:
