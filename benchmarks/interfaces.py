@@ -6,6 +6,7 @@ The scenes are generated.
 """
 
 import argparse
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -31,18 +32,18 @@ def main():
     exports = parser.parse_args().exports
     peer.pin_cores()
     with tempfile.TemporaryDirectory() as folder:
-        for command in ("-c import\tkerasrdd", "-m kerasrdd --help", "-m kerasrdd presets"):
-            words = command.split(" ")
+        for command in ("-c 'import kerasrdd'", "-m kerasrdd --help", "-m kerasrdd presets"):
+            words = shlex.split(command)
             report(command, median_seconds(peer.run, folder, sys.executable, *words, repeats=3))
         scene, file = np.tile(radar_scene(16, 512)[0], (10, 10, 1)), Path(folder, "scene.jpg")
         cv2.imwrite(str(file), scene[:1024, :1024])
         for name in kerasrdd.presets.names():
-            report(f"{name}, 1024 px", median_seconds(kerasrdd.load(name).detect, file, repeats=21))
+            report(f"{name}, 1024 px", median_seconds(kerasrdd.load(name).detect, file, repeats=51))
         model = kerasrdd.load(MODEL)
-        for side in (256, 5120):
+        for side, repeats in ((256, 51), (5120, 3)):
             image = scene[:side, :side].copy()
             job = f"{side} px array, {len(model.detect(image))} ships found"
-            report(job, median_seconds(model.detect, image, repeats=3))
+            report(job, median_seconds(model.detect, image, repeats=repeats))
         for name in ("a.onnx", "a.xml", "a.tflite", "saved") if exports else ():
             report(f"export to {name}", seconds(model.export, Path(folder, name)))
 

@@ -185,3 +185,12 @@ def test_an_unreadable_training_image_is_named(ships, tmp_path):
     result = run("train", data, "--output", tmp_path / "run", *options)
     assert result.exit_code == 1 and "s03.png: not an image" in result.stderr.splitlines()[-1]
     assert not list((tmp_path / "run").glob("[!.]*"))
+
+
+def test_a_bad_file_is_reported_before_a_model_is_loaded(tmp_path, monkeypatch):
+    monkeypatch.setenv("KERASRDD_CACHE", str(tmp_path / "empty cache"))
+    monkeypatch.delattr("kerasrdd.cli.model.import_keras_quietly")
+    (tmp_path / "a.jpg").write_text("not a picture")
+    result = run("detect", tmp_path / "a.jpg", "--model", PRESET, "--output", tmp_path / "a.csv")
+    assert result.exit_code == 1 and "a.jpg: not an image" in result.stderr
+    assert [file.name for file in tmp_path.iterdir()] == ["a.jpg"]

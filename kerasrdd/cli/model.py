@@ -6,14 +6,16 @@ from kerasrdd import presets
 from kerasrdd.cli.console import import_keras_quietly, quiet_opencv
 
 if TYPE_CHECKING:
+    from kerasrdd.inference.cache import CacheEntry
     from kerasrdd.inference.predictor import Predictor
 
 
-def open_predictor(model: str) -> "Predictor":
-    from kerasrdd.inference.cache import CacheEntry
+def is_cached(model: str) -> bool:
+    return _entry(model).path.exists()
 
-    quiet_opencv()
-    entry = CacheEntry(presets.files_of(model))
+
+def open_predictor(model: str) -> "Predictor":
+    entry = _entry(model)
     predictor = entry.read()
     if predictor is None:
         import_keras_quietly()
@@ -22,3 +24,10 @@ def open_predictor(model: str) -> "Predictor":
         predictor = load(model).predictor()
         entry.write(predictor)
     return predictor
+
+
+def _entry(model: str) -> "CacheEntry":
+    from kerasrdd.inference.cache import CacheEntry
+
+    quiet_opencv()
+    return CacheEntry(presets.files_of(model))

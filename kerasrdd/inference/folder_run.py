@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from kerasrdd.boxes import Detections, outputs
@@ -16,6 +16,7 @@ from kerasrdd.errors import InputError
 from kerasrdd.evaluation.reading import read_detections
 from kerasrdd.files import check_not_input, list_files
 from kerasrdd.inference.journal import Journal
+from kerasrdd.inference.predictor import UNREADABLE
 
 NAMING_WHOLE_PATHS = ("json", "jsonl", "csv", "geojson")
 
@@ -34,6 +35,20 @@ def find_images(sources: Sequence[Path], passed_over: Path | None = None) -> lis
             raise InputError(f"{source}: holds no images ({', '.join(IMAGE_SUFFIXES)})")
         images += found
     return list({os.path.abspath(image): image for image in images}.values())
+
+
+def from_first_readable(
+    images: list[Path], on_unreadable: Callable[[Exception], None]
+) -> list[Path]:
+    """Returns `images` without the unreadable ones that it starts with."""
+    for index, image in enumerate(images):
+        try:
+            open_scene(image).load()
+        except UNREADABLE as error:
+            on_unreadable(error)
+        else:
+            return images[index:]
+    return []
 
 
 class FolderRun:
