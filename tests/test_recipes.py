@@ -17,7 +17,7 @@ from kerasrdd.training.folder import RunFolder
 from kerasrdd.training.job import Job
 from kerasrdd.training.recipe import read_recipe
 from kerasrdd.training.run import train
-from kerasrdd.training.splits import choose_splits
+from kerasrdd.training.splits import Splits, choose_splits
 
 SCENES = {f"p{seed}": radar_scene(2, 256, seed) for seed in range(4)}
 UPRIGHT = {name: (image, to_xyxy(b).tolist(), ["boat"] * 2) for name, (image, b) in SCENES.items()}
@@ -109,3 +109,10 @@ def test_the_step_schedule():
     schedule = StepSchedule(1e-3, 500, [[7500, 1e-4]])
     rates = [float(schedule(step)) for step in (0, 250, 500, 7499, 7500)]
     assert rates == pytest.approx([2e-5, 5.1e-4, 1e-3, 1e-3, 1e-4])
+
+
+def test_classes_that_only_validation_holds_are_named():
+    image, box = np.zeros((8, 8, 3), "uint8"), [[4, 4, 2, 2, 0]]
+    train, val = (kerasrdd.make_dataset([image], [box * 2], [names]) for names in ("aa", "ab"))
+    assert Splits(train, val, "").unlearnable() == ["b"]
+    assert Splits(train, None, "").unlearnable() == []

@@ -111,4 +111,6 @@ def _choices(job: Job, model: Detector, augmentation: Augmentation, policy: str)
     ]
     if problems := job.splits.train.problems:
         lines.append(f"Labels:  {len(problems)} left out or absent, such as {problems[0]}")
+    if unseen := job.splits.unlearnable():
+        lines.append(f"Classes: no training image holds {', '.join(unseen)}; expect an AP of 0")
     return "\n".join(lines)

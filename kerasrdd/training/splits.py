@@ -18,6 +18,14 @@ class Splits(NamedTuple):
     val: Dataset | None
     description: str
 
+    def unlearnable(self) -> list[str]:
+        """Returns the classes that only the validation images hold."""
+        train, val = (
+            {part.classes[label] for sample in part for label in sample.labels} if part else set()
+            for part in (self.train, self.val)
+        )
+        return sorted(val - train)
+
     def fingerprint(self) -> str:
         """Tells one set of labelled images from another, wherever its folder has moved."""
         rows = [
