@@ -11,10 +11,9 @@ import tensorflow as tf
 from helpers import random_boxes, run, shapes_dataset, shapes_model, shapes_scene
 
 from kerasrdd import InputError
-from kerasrdd.boxes import canonical, iou, nms
+from kerasrdd.boxes import nms
 from kerasrdd.data.images import scale_image
 from kerasrdd.export import exporting, graph, onnx
-from kerasrdd.export.checking import source_candidates
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.models.engine import keras_network
 
@@ -53,12 +52,9 @@ def test_an_export_gives_the_sources_boxes(name, model, tmp_path):
     out = np.load(tmp_path / "out.npz")
     (found,) = Predictor(lambda: keras_network(model), model.record, model.anchors).stream([image])
     assert out["num_detections"].tolist() == [len(found)] and len(found) >= 10
-    assert iou(found.boxes, out["boxes"][0]).max(axis=1).min() > 0.7
-    # Of two boxes that score alike, NMS may keep either.
-    source = source_candidates(model, image, 0.4)
-    gaps = np.abs(out["boxes"][0][:, None] - canonical(source.boxes)).max(axis=2)
-    assert gaps.min(axis=1).max() < 0.5
-    np.testing.assert_array_equal(out["labels"][0], source.labels[gaps.argmin(axis=1)])
+    nearest = np.abs(found.boxes[:, None] - out["boxes"][0]).max(axis=2).argmin(axis=1)
+    np.testing.assert_allclose(out["boxes"][0, nearest], found.boxes, atol=0.5)
+    np.testing.assert_array_equal(out["labels"][0, nearest], found.labels)
     described = tmp_path / ("saved/kerasrdd.json" if name == "saved" else f"{name}.json")
     assert json.loads(described.read_text())["classes"] == model.classes
     if name == "a.onnx":
