@@ -10,7 +10,7 @@ import click
 
 from kerasrdd import presets
 from kerasrdd.cli.console import Progress, json_option, search_options
-from kerasrdd.cli.model import is_cached, open_predictor
+from kerasrdd.cli.model import cache_entry, open_predictor
 
 FORMATS = ("pictures", "json", "jsonl", "csv", "geojson", "coco", "yolo", "dota")
 
@@ -46,27 +46,23 @@ def detect(
     if output is not None:
         stamps = [(file.name, file.stat().st_mtime) for file in presets.files_of(model)]
         run = FolderRun(images, output, kind, (stamps, sorted(options.items())), resume)
-    todo = run.todo if run else images
-    failures: list[Exception] = []
-    done = len(images) - len(todo)
-    if not is_cached(model):  # loading it takes seconds, which a bad file should not wait for
-        todo = from_first_readable(todo, failures.append)
-    for error in failures:
-        click.echo(f"Error: {error}", err=True)
-    predictor = open_predictor(model) if todo else None
-    with (
-        Progress("Detecting", len(todo)) as progress,
-        run.writing() if run else contextlib.nullcontext(),
-    ):
-        if done:
-            progress.say(f"Skipping {done} image(s), done already")
+    todo, failures = run.todo if run else images, []
+    entry, progress = cache_entry(model), Progress("Detecting", len(todo))
+    if len(todo) < len(images):
+        progress.say(f"Skipping {len(images) - len(todo)} image(s), done already")
 
-        def skip(error: Exception) -> None:
-            failures.append(error)
-            progress.say(f"Error: {error}")
-            progress.advance()
+    def skip(error: Exception) -> None:
+        failures.append(error)
+        progress.say(f"Error: {error}")
+        progress.advance()
 
-        for found in predictor.stream(todo, **options, on_unreadable=skip) if predictor else ():
+    if not entry.path.exists():  # loading takes seconds, which a bad file should not wait for
+        todo = from_first_readable(todo, skip)
+    results = (
+        open_predictor(model, entry).stream(todo, **options, on_unreadable=skip) if todo else ()
+    )
+    with progress, run.writing() if run else contextlib.nullcontext():
+        for found in results:
             if run:
                 run.add(found)
             if as_json:

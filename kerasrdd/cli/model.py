@@ -10,12 +10,8 @@ if TYPE_CHECKING:
     from kerasrdd.inference.predictor import Predictor
 
 
-def is_cached(model: str) -> bool:
-    return _entry(model).path.exists()
-
-
-def open_predictor(model: str) -> "Predictor":
-    entry = _entry(model)
+def open_predictor(model: str, entry: "CacheEntry | None" = None) -> "Predictor":
+    entry = entry or cache_entry(model)
     predictor = entry.read()
     if predictor is None:
         import_keras_quietly()
@@ -26,7 +22,7 @@ def open_predictor(model: str) -> "Predictor":
     return predictor
 
 
-def _entry(model: str) -> "CacheEntry":
+def cache_entry(model: str) -> "CacheEntry":
     from kerasrdd.inference.cache import CacheEntry
 
     quiet_opencv()

@@ -91,9 +91,13 @@ class Dataset:
         count = min(max(1, round(fraction * len(self))), len(self) - 1)
         return replace(self, samples=shuffled[count:]), replace(self, samples=shuffled[:count])
 
+    def used_classes(self) -> set[str]:
+        """Returns the classes that have an object here."""
+        return {self.classes[label] for sample in self for label in sample.labels}
+
     def labelled_as(self, classes: Sequence[str]) -> list[Sample]:
         """Returns the samples with their labels renumbered, by name, to index `classes`."""
-        used = {self.classes[label] for sample in self for label in sample.labels}
+        used = self.used_classes()
         if missing := sorted(used - set(classes)):
             raise InputError(
                 f"the model has no class {', '.join(missing)}; it knows {', '.join(classes)}. "

@@ -20,11 +20,7 @@ class Splits(NamedTuple):
 
     def unlearnable(self) -> list[str]:
         """Returns the classes that only the validation images hold."""
-        train, val = (
-            {part.classes[label] for sample in part for label in sample.labels} if part else set()
-            for part in (self.train, self.val)
-        )
-        return sorted(val - train)
+        return sorted(self.val.used_classes() - self.train.used_classes()) if self.val else []
 
     def fingerprint(self) -> str:
         """Tells one set of labelled images from another, wherever its folder has moved."""
