@@ -9,9 +9,13 @@ import pytest
 
 import kerasrdd
 
+ROOT = Path(kerasrdd.__file__).parent
+IMAGERY = ("images", "opening", "pixels", "raster", "scene", "windows")
+# A module belongs to the longest name here that it starts with. Other top-level ones come first.
 LAYERS = [
-    ("errors", "files", "record", "presets"),
     ("boxes",),
+    ("imagery", *(f"data.{name}" for name in IMAGERY)),
+    ("formats",),
     ("data",),
     ("evaluation",),
     ("inference",),
@@ -19,20 +23,35 @@ LAYERS = [
     ("losses", "export"),
     ("models",),
     ("training",),
-    ("cli", "__main__"),
+    ("cli", "__main__", "__init__"),
 ]
-RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names}
+RANKS = {name: rank for rank, names in enumerate(LAYERS, start=1) for name in names}
+
+
+def rank_of(module):
+    parts = module.split(".")
+    return RANKS.get(".".join(parts[:2]), RANKS.get(parts[0], 0))
+
+
+def imports_of(file):
+    """Yields what a file imports from the package, at its top or within a function."""
+    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "kerasrdd":
+            for alias in node.names:
+                yield f"{node.module}.{alias.name}".removeprefix("kerasrdd.")
 
 
 def test_imports_run_one_way():
-    root, checked = Path(kerasrdd.__file__).parent, 0
-    for file in root.rglob("*.py"):
-        own = RANKS.get(file.relative_to(root).parts[0].removesuffix(".py"), len(LAYERS))
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("kerasrdd"):
-                for name in node.module.split(".")[1:2] or [alias.name for alias in node.names]:
-                    assert RANKS.get(name, 0) <= own, f"{file} imports {name}"
-                    checked += 1
+    checked = 0
+    for file in ROOT.rglob("*.py"):
+        own = ".".join(file.relative_to(ROOT).with_suffix("").parts)
+        for name in imports_of(file):
+            if name.startswith("formats") or own.startswith("formats"):
+                assert rank_of(name) <= rank_of(own), f"{file} imports {name}"
+            package, other = own.split(".")[0], name.split(".")[0]
+            if package != "formats":
+                assert rank_of(other) <= rank_of(package), f"{file} imports {name}"
+            checked += 1
     assert checked > 100
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from kerasrdd.boxes.convert import UPRIGHT_FORMATS, bounds, from_corners, from_upright, to_corners
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.formats.objects import LabelledObject, as_quadrilaterals
 from kerasrdd.data.sample import Sample
 from kerasrdd.errors import InputError
 from kerasrdd.files import check_file
+from kerasrdd.formats.objects import LabelledObject, as_quadrilaterals
 
 OBJECTS_PER_CHUNK = 4096  # keeps NumPy's temporaries in the CPU's cache
 

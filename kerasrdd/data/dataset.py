@@ -11,10 +11,10 @@ from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.boxes.convert import alignment
 from kerasrdd.data.augment import Augmentation
 from kerasrdd.data.batches import Batches, TrainingBatches, WholeImageBatches, epoch_length
-from kerasrdd.data.formats.coco import CocoTruth
 from kerasrdd.data.sample import Sample
 from kerasrdd.data.tiles import TileSampler
 from kerasrdd.errors import InputError
+from kerasrdd.formats.coco import CocoTruth
 from kerasrdd.record import Record
 
 # Objects that mostly follow the image's axes were seen from the side, where there is an up.

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kerasrdd.data.formats import xml
 from kerasrdd.data.images import IMAGE_SUFFIXES, RASTER_DRIVERS
 from kerasrdd.data.scene import Picture, Scene
 from kerasrdd.errors import InputError
 from kerasrdd.files import check_file
 from kerasrdd.record import Bands, Stretch
+from kerasrdd.xml_files import read_xml
 
 LARGEST_PLAIN_TIFF = 4096**2  # pixels
 SIDECAR_DRIVERS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
@@ -53,7 +53,7 @@ def _is_photograph(raster: Any) -> bool:
 
 def _check_mosaic(path: Path) -> None:
     """A VRT can name any address, and opening an image must never reach for the network."""
-    for element in xml.parse(path, "VRTDataset").iter():
+    for element in read_xml(path, "VRTDataset").iter():
         values = {**element.attrib, element.tag: element.text or ""}
         for key, value in values.items():
             if key.lower().endswith(("sourcefilename", "sourcedataset")):

@@ -13,11 +13,11 @@ import numpy as np
 from kerasrdd.boxes import from_upright
 from kerasrdd.boxes.convert import bounds
 from kerasrdd.data import Dataset
-from kerasrdd.data.formats import coco
-from kerasrdd.data.formats.objects import fields_of, parse_number
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation.results import Found, Results
 from kerasrdd.files import write_atomically
+from kerasrdd.formats import coco
+from kerasrdd.formats.objects import fields_of, parse_number
 
 FIGURES = (
     *("ap", "ap50", "ap75", "ap_small", "ap_medium", "ap_large"),

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from kerasrdd.data import Dataset
-from kerasrdd.data.layouts.locating import parts_of
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation.reading import read_result_file
 from kerasrdd.evaluation.results import Found, Results
+from kerasrdd.formats.locating import parts_of
 
 
 def read_results(path: Path, dataset: Dataset) -> Results:

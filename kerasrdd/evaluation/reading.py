@@ -13,16 +13,6 @@ import numpy as np
 from kerasrdd.boxes import Detections, from_corners, to_corners
 from kerasrdd.boxes.outputs.labels import DOTA_PREFIX
 from kerasrdd.boxes.outputs.tables import CORNER_COLUMNS, from_cell
-from kerasrdd.data.formats import coco
-from kerasrdd.data.formats.objects import (
-    as_quadrilaterals,
-    fields_of,
-    outlined,
-    parse_name,
-    parse_number,
-    parse_numbers,
-    upright_corners,
-)
 from kerasrdd.errors import InputError
 from kerasrdd.files import (
     MAX_JSON_BYTES,
@@ -31,6 +21,16 @@ from kerasrdd.files import (
     numbered_lines,
     read_json,
     read_text,
+)
+from kerasrdd.formats import coco
+from kerasrdd.formats.objects import (
+    as_quadrilaterals,
+    fields_of,
+    outlined,
+    parse_name,
+    parse_number,
+    parse_numbers,
+    upright_corners,
 )
 
 

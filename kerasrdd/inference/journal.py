@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kerasrdd.boxes import Detections
-from kerasrdd.data.formats.objects import fields_of
 from kerasrdd.errors import InputError
 from kerasrdd.files import write_atomically
+from kerasrdd.formats.objects import fields_of
 
 
 class Journal:

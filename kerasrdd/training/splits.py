@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from kerasrdd.data import Dataset, Sample
 from kerasrdd.data.layouts import find_layout
-from kerasrdd.data.layouts.base import TRAINING_NAMES, USUAL_SPLITS, VALIDATION_NAMES
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
+from kerasrdd.formats.splits import TRAINING_NAMES, USUAL_SPLITS, VALIDATION_NAMES
 from kerasrdd.training.recipe import NO_VALIDATION, Recipe
 
 MOST_HELD_OUT = 500  # more images would cost time, and tell no more

@@ -10,11 +10,11 @@ from kerasrdd.data.layouts.coco import CocoLayout
 from kerasrdd.data.layouts.cvat import CvatLayout
 from kerasrdd.data.layouts.folders import BENCHMARK_FOLDERS, OTHER_FOLDERS, FolderLayout
 from kerasrdd.data.layouts.geojson import GeoJsonLayout
-from kerasrdd.data.layouts.tree import Tree
 from kerasrdd.data.layouts.ucas_aod import UcasLayout
 from kerasrdd.data.layouts.yolo import YoloLayout
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
+from kerasrdd.formats.tree import Tree
 
 BY_SUFFIX: dict[str, Callable[[Path, list[Path]], Layout]] = {
     ".json": CocoLayout,

@@ -7,15 +7,13 @@ from pathlib import Path
 
 from kerasrdd.data.assembly import Entry
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.formats.objects import LabelledObject, Notes
 from kerasrdd.errors import InputError
+from kerasrdd.formats.objects import LabelledObject, Notes
+from kerasrdd.formats.splits import VALIDATION_NAMES
 
 Boxes = str | None  # "oriented" or "upright"
 Reader = Callable[[Path, Path | None, Notes], list[LabelledObject]]  # labels, image, notes
 Pair = tuple[Path | None, Path | None]  # a label file and its image
-
-TRAINING_NAMES, VALIDATION_NAMES = ("train", "trainval", "training"), ("val", "valid", "validation")
-USUAL_SPLITS = (*TRAINING_NAMES, *VALIDATION_NAMES, "test")
 
 
 class Layout(ABC):

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from kerasrdd.data.assembly import Entry, assemble
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.formats import coco
-from kerasrdd.data.layouts.base import USUAL_SPLITS, Layout
-from kerasrdd.data.layouts.locating import ImageFinder
-from kerasrdd.data.layouts.tree import Tree, head
+from kerasrdd.data.layouts.base import Layout
 from kerasrdd.files import MAX_JSON_BYTES, check_file, read_bytes
+from kerasrdd.formats import coco
+from kerasrdd.formats.locating import ImageFinder
+from kerasrdd.formats.splits import USUAL_SPLITS
+from kerasrdd.formats.tree import Tree, head
 
 
 class CocoLayout(Layout):

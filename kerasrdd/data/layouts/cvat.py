@@ -5,11 +5,11 @@ from pathlib import Path
 
 from kerasrdd.data.assembly import Entry, assemble
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.formats import cvat
-from kerasrdd.data.formats.objects import Notes
 from kerasrdd.data.layouts.base import Layout
-from kerasrdd.data.layouts.locating import ImageFinder
-from kerasrdd.data.layouts.tree import Tree, head
+from kerasrdd.formats import cvat
+from kerasrdd.formats.locating import ImageFinder
+from kerasrdd.formats.objects import Notes
+from kerasrdd.formats.tree import Tree, head
 
 MOST_FILES = 1000  # more are a label file for each image
 

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from kerasrdd.data.assembly import assemble
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.formats import geojson
-from kerasrdd.data.formats.objects import LabelledObject, Notes
 from kerasrdd.data.images import IMAGE_SUFFIXES
-from kerasrdd.data.layouts.base import USUAL_SPLITS, Layout
-from kerasrdd.data.layouts.tree import Tree
+from kerasrdd.data.layouts.base import Layout
 from kerasrdd.data.opening import open_scene
 from kerasrdd.errors import InputError
 from kerasrdd.files import list_files
+from kerasrdd.formats import geojson
+from kerasrdd.formats.objects import LabelledObject, Notes
+from kerasrdd.formats.splits import USUAL_SPLITS
+from kerasrdd.formats.tree import Tree
 
 
 class GeoJsonLayout(Layout):

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from kerasrdd.data.formats import dota, labelme, voc, yolo
-from kerasrdd.data.layouts.base import USUAL_SPLITS, Reader
-from kerasrdd.data.layouts.tree import Tree, head
+from kerasrdd.data.layouts.base import Reader
+from kerasrdd.formats import dota, labelme, voc, yolo
+from kerasrdd.formats.splits import USUAL_SPLITS
+from kerasrdd.formats.tree import Tree, head
 
 SUFFIXES = (".xml", ".txt", ".json")
 DOTA_FOLDERS = ("labeltxt", "annfiles")

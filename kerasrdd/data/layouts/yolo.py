@@ -6,13 +6,14 @@ from typing import Any
 
 from kerasrdd.data.assembly import assemble
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.formats import yolo
 from kerasrdd.data.images import IMAGE_SUFFIXES
-from kerasrdd.data.layouts.base import USUAL_SPLITS, Layout, Pair
-from kerasrdd.data.layouts.locating import parts_of
-from kerasrdd.data.layouts.tree import Tree
+from kerasrdd.data.layouts.base import Layout, Pair
 from kerasrdd.errors import InputError
 from kerasrdd.files import list_files, numbered_lines, read_text, walk
+from kerasrdd.formats import yolo
+from kerasrdd.formats.locating import parts_of
+from kerasrdd.formats.splits import USUAL_SPLITS
+from kerasrdd.formats.tree import Tree
 
 
 class YoloLayout(Layout):

@@ -6,8 +6,9 @@ from 0 to 10. Exact overlap of such boxes equals the development kit's, with its
 
 from pathlib import Path
 
-from kerasrdd.data.formats import xml
-from kerasrdd.data.formats.objects import (
+from kerasrdd.errors import InputError
+from kerasrdd.formats import xml
+from kerasrdd.formats.objects import (
     LabelledObject,
     Notes,
     box_corners,
@@ -15,7 +16,7 @@ from kerasrdd.data.formats.objects import (
     parse_number,
     upright_corners,
 )
-from kerasrdd.errors import InputError
+from kerasrdd.xml_files import read_xml
 
 # SSDD's centre, size and angle agree with its corners only roughly.
 SSDD_TAGS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
@@ -30,7 +31,7 @@ HRSC_TAGS = ("mbox_cx", "mbox_cy", "mbox_w", "mbox_h", "mbox_ang")
 
 
 def read(path: Path, image: Path | None, notes: Notes) -> list[LabelledObject]:
-    root = xml.parse(path, "annotation", "HRSC_Image")
+    root = read_xml(path, "annotation", "HRSC_Image")
     ships = root.tag == "HRSC_Image"
     objects = []
     for number, element in enumerate(root.iter("HRSC_Object" if ships else "object"), start=1):

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from kerasrdd.data.formats.objects import (
+from kerasrdd.errors import InputError
+from kerasrdd.files import numbered_lines
+from kerasrdd.formats.objects import (
     LabelledObject,
     Notes,
     parse_name,
     parse_number,
     parse_numbers,
 )
-from kerasrdd.errors import InputError
-from kerasrdd.files import numbered_lines
 
 HEADERS = ("imagesource:", "gsd:")
 

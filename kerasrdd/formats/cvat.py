@@ -4,8 +4,8 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from kerasrdd.data.formats import xml
-from kerasrdd.data.formats.objects import (
+from kerasrdd.formats import xml
+from kerasrdd.formats.objects import (
     LabelledObject,
     Notes,
     box_corners,
@@ -14,6 +14,7 @@ from kerasrdd.data.formats.objects import (
     parse_number,
     parse_numbers,
 )
+from kerasrdd.xml_files import read_xml
 
 
 class Image(NamedTuple):
@@ -23,7 +24,7 @@ class Image(NamedTuple):
 
 
 def read(path: Path, notes: Notes) -> list[Image]:
-    root, images = xml.parse(path, "annotations"), []
+    root, images = read_xml(path, "annotations"), []
     for element in root.findall("image"):
         file_name = (element.get("name") or "").strip()
         found = (

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kerasrdd.data.formats.objects import (
+from kerasrdd.data.opening import open_scene
+from kerasrdd.errors import InputError
+from kerasrdd.files import numbered_lines, read_text
+from kerasrdd.formats.objects import (
     LabelledObject,
     Notes,
     box_corners,
@@ -12,9 +15,6 @@ from kerasrdd.data.formats.objects import (
     parse_name,
     parse_numbers,
 )
-from kerasrdd.data.opening import open_scene
-from kerasrdd.errors import InputError
-from kerasrdd.files import numbered_lines, read_text
 
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 MAX_YAML_BYTES = 2**20

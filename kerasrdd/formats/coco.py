@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from kerasrdd.boxes.convert import alignment, from_corners
-from kerasrdd.data.formats.objects import (
+from kerasrdd.errors import InputError
+from kerasrdd.files import read_json
+from kerasrdd.formats.objects import (
     LabelledObject,
     fields_of,
     outlined,
@@ -16,8 +18,6 @@ from kerasrdd.data.formats.objects import (
     parse_numbers,
     upright_corners,
 )
-from kerasrdd.errors import InputError
-from kerasrdd.files import read_json
 
 # Polygons' smallest rectangles follow the axes in photographs, but not when seen from above.
 PHOTOGRAPH_ALIGNMENT = 0.4

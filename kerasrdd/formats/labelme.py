@@ -3,7 +3,8 @@
 import math
 from pathlib import Path
 
-from kerasrdd.data.formats.objects import (
+from kerasrdd.files import check_file, read_json
+from kerasrdd.formats.objects import (
     LabelledObject,
     Notes,
     box_corners,
@@ -13,7 +14,6 @@ from kerasrdd.data.formats.objects import (
     parse_numbers,
     upright_corners,
 )
-from kerasrdd.files import check_file, read_json
 
 WITHOUT_AREA = ("point", "points", "line", "linestrip")
 

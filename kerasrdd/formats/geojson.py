@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kerasrdd.boxes.georeference import WGS84, Georeference
-from kerasrdd.data.formats.objects import (
+from kerasrdd.errors import InputError
+from kerasrdd.files import read_json
+from kerasrdd.formats.objects import (
     LabelledObject,
     Notes,
     fields_of,
@@ -15,8 +17,6 @@ from kerasrdd.data.formats.objects import (
     parse_name,
     parse_numbers,
 )
-from kerasrdd.errors import InputError
-from kerasrdd.files import read_json
 
 CLASS_KEYS = ("class", "class_name", "classname", "label", "category", "type")
 UNNAMED = "object"
