@@ -8,11 +8,12 @@ from typing import Any
 
 from kerasrdd.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Scale = float | Sequence[float] | None  # what overrides a record's scale: one factor, or several
 Bands = Sequence[int] | None
 Stretch = tuple[float, float] | None
 LARGEST_GROUND_FACTOR = 8
+MOST_HALVINGS = 4
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Record:
         bands: The bands to take as red, green and blue, or one as grey, counted from one.
         stretch: The values of 16-bit or float pixels that become 0 and 255. Without it, each
             scene is stretched by its own values.
+        halvings: How many times an image is halved and searched again, for objects that are too
+            large for a tile at `scale`.
+        finds_scale: Whether `detect` works out from each image which scales to search it at.
     """
 
     classes: tuple[str, ...]
@@ -43,6 +47,8 @@ class Record:
     metres_per_pixel: float | None = None
     bands: Bands = None
     stretch: Stretch = None
+    halvings: int = 0
+    finds_scale: bool = False
 
     def __post_init__(self) -> None:
         names = () if isinstance(self.classes, str | int) else tuple(self.classes)
@@ -51,6 +57,8 @@ class Record:
         object.__setattr__(self, "classes", tuple(map(str, names)))
         if not (math.isfinite(self.scale) and self.scale > 0):
             raise InputError(f"scale must be a positive number, not {self.scale}")
+        if self.halvings not in range(MOST_HALVINGS + 1):
+            raise InputError(f"halvings must be from 0 to {MOST_HALVINGS}, not {self.halvings}")
         if self.tile_size <= 0 or (self.long_side is not None and self.long_side <= 0):
             raise InputError("tile_size and long_side must be positive")
         for name in ("threshold", "nms_threshold"):
@@ -73,7 +81,8 @@ class Record:
 
     def at_scale(self, scale: float) -> "Record":
         """Returns a record that resizes every image by this one factor."""
-        return replace(self, scale=scale, long_side=None, metres_per_pixel=None)
+        fixed = replace(self, long_side=None, metres_per_pixel=None, halvings=0, finds_scale=False)
+        return replace(fixed, scale=scale)
 
     def scale_for(self, shape: Sequence[int], metres_per_pixel: float | None = None) -> float:
         """Returns the factor that an image of this height and width is resized by."""

@@ -17,7 +17,7 @@ from kerasrdd.cli.console import (
 
 
 @click.command()
-@click.argument("data", type=Path)
+@click.argument("data", nargs=-1, required=True, type=Path)
 @click.option("--output", required=True, type=Path, help="The run's folder; gets model.keras.")
 @click.option(
     "--model", help="An architecture, a preset or a .keras file. Default: a preset that suits."
@@ -37,14 +37,14 @@ from kerasrdd.cli.console import (
 @click.pass_obj
 def train(
     started: float,
-    data: Path,
+    data: tuple[Path, ...],
     output: Path,
     recipe_name: str | None,
     resume: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Train an architecture, or fine-tune a trained model, on a labelled dataset."""
+    """Train an architecture, or fine-tune a trained model, on one or more labelled datasets."""
     from kerasrdd.training.job import prepared
 
     quiet_opencv()

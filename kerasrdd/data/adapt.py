@@ -34,7 +34,9 @@ def adapted(
     `scale` or `long_side` fixes the first of these.
     """
     dataset = dataset.suited_to(anchors)
-    record = replace(record, bands=bands or record.bands, stretch=None)
+    record = replace(
+        record, bands=bands or record.bands, stretch=None, halvings=0, finds_scale=False
+    )
     shapes, values = [], []
     for sample in dataset.samples[:: math.ceil(len(dataset) / IMAGES_MEASURED)]:
         scene = sample.scene(record)

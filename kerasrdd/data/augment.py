@@ -1,6 +1,7 @@
 """Random changes of view and colour that keep a label on its object."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,6 +12,8 @@ from kerasrdd.errors import InputError
 IGNORED = -2  # the label of a region that is neither an object nor background
 LEAST_VISIBLE = 0.7  # with less of it in view, an object's size can't be told
 LEAST_VISIBLE_UPRIGHT = 0.35  # an upright box is labelled as far as it is seen
+LEAST_AVERAGED = 1.6  # a view that shrinks by this much averages pixels first, as `detect` does
+GREY_SHARE, HAZY_SHARE, MOST_HAZE = 0.08, 0.25, 0.35
 _STEPS = (np.arange(10) + 0.5) / 10 - 0.5
 PROBE_X, PROBE_Y = (axis.ravel() for axis in np.meshgrid(_STEPS, _STEPS))
 
@@ -24,7 +27,7 @@ class Augmentation:
         quarter_turns: Whether tiles are also turned by multiples of 90 degrees.
         zoom: The largest factor that objects grow or shrink by.
         flip: Whether half of the tiles are mirrored.
-        colour: The strength of changes in brightness, contrast, gamma, saturation and hue.
+        colour: The strength of changes in brightness, gamma, haze, saturation and hue.
         mosaic: Whether small objects are shown four views to a tile.
     """
 
@@ -41,7 +44,7 @@ class Augmentation:
 
 
 @dataclass(frozen=True)
-class View:
+class Viewpoint:
     """Mirrors an image, turns it, scales it, and puts its point `source` at `target`."""
 
     mirror: bool
@@ -55,17 +58,46 @@ class View:
         linear = self.zoom * np.array([[cos, -sin], [sin, cos]]) * [-1 if self.mirror else 1, 1]
         return np.column_stack([linear, self.target - linear @ self.source])
 
-    def kept_within(self, shape: tuple[int, ...], side: int) -> "View":
+    def kept_within(self, shape: tuple[int, ...], side: int) -> "Viewpoint":
         """Returns this view moved so that its square and the image overlap as much as they can."""
-        middle = np.full(2, side / 2)
-        source = self.source + np.linalg.solve(self.matrix()[:, :2], middle - self.target)
-        near = middle / self.zoom
+        _, best = self._middles(shape, side)
+        return replace(self, source=best, target=np.full(2, side / 2))
+
+    def overhang(self, shape: tuple[int, ...], side: int) -> float:
+        """Returns how far `kept_within` would move it."""
+        middle, best = self._middles(shape, side)
+        return float(np.abs(middle - best).sum())
+
+    def _middles(self, shape: tuple[int, ...], side: int) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the image's point at the view's middle, and the nearest that is well within."""
+        x, y = rotate(*(side / 2 - self.target) / self.zoom, -self.angle)
+        middle = self.source + np.array([-x if self.mirror else x, y])
+        near = side / 2 / self.zoom
         far = np.array(shape[1::-1]) - near
-        return replace(
-            self, source=source.clip(np.fmin(near, far), np.fmax(near, far)), target=middle
-        )
+        return middle, middle.clip(np.fmin(near, far), np.fmax(near, far))
 
     def of_image(self, image: np.ndarray, side: int, interpolation: int) -> np.ndarray:
+        if self.zoom < 1 / LEAST_AVERAGED:
+            image, nearer = self._averaged(image, side)
+            return nearer._warped(image, side, interpolation)
+        return self._warped(image, side, interpolation)
+
+    def _averaged(self, image: np.ndarray, side: int) -> tuple[np.ndarray, "Viewpoint"]:
+        """Returns the part in view, shrunk by a whole factor, and the viewpoint on that."""
+        step = round(1 / self.zoom)
+        corners = np.array([[0, 0], [side, 0], [0, side], [side, side]]) - self.target
+        seen = self.source + corners @ np.linalg.inv(self.matrix()[:, :2]).T
+        size = np.array(image.shape[1::-1])
+        start = (seen.min(axis=0) - step).clip(0, size).astype(int)
+        end = (seen.max(axis=0) + 2 * step).clip(0, size).astype(int)
+        cols, rows = (end - start) // step
+        if not (rows and cols):
+            return image, self
+        part = image[start[1] : start[1] + rows * step, start[0] : start[0] + cols * step]
+        shrunk = cv2.resize(part, (cols, rows), interpolation=cv2.INTER_AREA)
+        return shrunk, replace(self, zoom=self.zoom * step, source=(self.source - start) / step)
+
+    def _warped(self, image: np.ndarray, side: int, interpolation: int) -> np.ndarray:
         matrix = self.matrix()
         # OpenCV puts a pixel's centre, not its corner, at whole coordinates.
         matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
@@ -78,36 +110,43 @@ class View:
         return canonical(np.column_stack([centres, boxes[:, 2:4] * self.zoom, angles]))
 
 
-def crop_labels(boxes: np.ndarray, labels: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the labels of a square crop.
+class Cropped(NamedTuple):
+    """The objects that show in a square crop."""
 
-    An object that is mostly in view keeps its whole box. Of one that is cut more, the part in
-    view becomes an `IGNORED` region, at the object's angle.
-    """
+    rows: np.ndarray  # their indices among all the image's
+    boxes: np.ndarray
+    cut: np.ndarray  # those with too little in view to learn from
+
+
+def crop_boxes(boxes: np.ndarray, side: int) -> Cropped:
+    """An object that is mostly in view keeps its whole box. A `cut` one has the part in view."""
     reach = (side + boxes[:, 2] + boxes[:, 3]) / 2
-    near = (np.abs(boxes[:, :2] - side / 2) < reach[:, None]).all(axis=1)
-    boxes, labels = boxes[near], labels[near]
+    rows = np.flatnonzero((np.abs(boxes[:, :2] - side / 2) < reach[:, None]).all(axis=1))
+    boxes = boxes[rows]
     u, v = boxes[:, 2:3] * PROBE_X, boxes[:, 3:4] * PROBE_Y
     x, y = rotate(u, v, boxes[:, 4:])
-    seen = (
-        np.maximum(abs(x + boxes[:, :1] - side / 2), abs(y + boxes[:, 1:2] - side / 2)) < side / 2
-    )
+    from_middle = np.maximum(abs(x + boxes[:, :1] - side / 2), abs(y + boxes[:, 1:2] - side / 2))
+    seen = from_middle < side / 2
     visible = seen.mean(axis=1)
-    for i in np.flatnonzero((visible > 0) & (visible < LEAST_VISIBLE)):
-        points = np.array([u[i, seen[i]], v[i, seen[i]]])
-        low, high = points.min(axis=1), points.max(axis=1)
-        boxes[i, :2] += rotate((low[0] + high[0]) / 2, (low[1] + high[1]) / 2, boxes[i, 4])
-        boxes[i, 2:4] = high - low + boxes[i, 2:4] / len(_STEPS)
-        labels[i] = IGNORED
-    return boxes[visible > 0], labels[visible > 0]
+    cut = (visible > 0) & (visible < LEAST_VISIBLE)
+
+    points = np.stack([u[cut], v[cut]], axis=1)
+    low = points.min(axis=2, where=seen[cut, None], initial=np.inf)
+    high = points.max(axis=2, where=seen[cut, None], initial=-np.inf)
+    middle = (low + high) / 2
+    boxes[cut, :2] += np.column_stack(rotate(middle[:, 0], middle[:, 1], boxes[cut, 4]))
+    boxes[cut, 2:4] = high - low + boxes[cut, 2:4] / len(_STEPS)
+    return Cropped(rows[visible > 0], boxes[visible > 0], cut[visible > 0])
 
 
-def clip_labels(boxes: np.ndarray, labels: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
-    """Like `crop_labels` for a detector of upright boxes: envelopes, cut at the crop's edges."""
+def clip_boxes(boxes: np.ndarray, side: int) -> Cropped:
+    """Like `crop_boxes` for a detector of upright boxes: envelopes, cut at the crop's edges."""
     whole = to_xyxy(boxes)
     boxes = from_upright(whole.clip(0, side), "xyxy")
-    seen, full = boxes[:, 2] * boxes[:, 3], np.prod(whole[:, 2:] - whole[:, :2], axis=1)
-    return boxes[seen > 0], np.where(seen < LEAST_VISIBLE_UPRIGHT * full, IGNORED, labels)[seen > 0]
+    seen = boxes[:, 2] * boxes[:, 3]
+    full = np.prod(whole[:, 2:] - whole[:, :2], axis=1)
+    rows = np.flatnonzero(seen > 0)
+    return Cropped(rows, boxes[rows], seen[rows] < LEAST_VISIBLE_UPRIGHT * full[rows])
 
 
 def recolour(image: np.ndarray, strength: float, random: np.random.Generator) -> np.ndarray:
@@ -115,8 +154,11 @@ def recolour(image: np.ndarray, strength: float, random: np.random.Generator) ->
     if not strength:
         return image
     gain, gamma, saturation, hue = random.uniform(-1, 1, 4) * strength * [0.3, 0.35, 0.5, 0.3]
+    colourfulness = 0.0 if random.random() < GREY_SHARE * strength else np.exp(saturation)
+    haze = random.uniform(0, MOST_HAZE) if random.random() < HAZY_SHARE * strength else 0.0
     grey = np.full((3, 3), 1 / 3)
     turn = cv2.Rodrigues(np.full(3, hue / np.sqrt(3)))[0]
-    image = cv2.transform(image, grey + np.exp(saturation) * (turn - grey))
-    tones = 255 * np.exp(gain) * np.linspace(0, 1, 256) ** np.exp(gamma)
-    return cv2.LUT(image, tones.round().clip(0, 255).astype(np.uint8))
+    image = cv2.transform(image, grey + colourfulness * (turn - grey))
+    tones = np.exp(gain) * np.linspace(0, 1, 256) ** np.exp(gamma)
+    tones[1:] += haze * (0.7 - tones[1:])
+    return cv2.LUT(image, (255 * tones).round().clip(0, 255).astype(np.uint8))

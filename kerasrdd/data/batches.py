@@ -6,27 +6,39 @@ A batch depends on its number alone, so threads can make batches in any order.
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from kerasrdd.data.augment import IGNORED
 from kerasrdd.data.images import pad_to, scaled_shape
-from kerasrdd.data.sample import Sample
+from kerasrdd.data.sample import Origin, Sample, tile_count
 from kerasrdd.data.tiles import TileSampler
+from kerasrdd.data.turning import turning_of
 from kerasrdd.data.windows import Window, windows
 from kerasrdd.record import Record
 
-Batch = tuple[np.ndarray, dict[str, np.ndarray]]
+Row = dict[str, np.ndarray]  # targets by name
+Batch = tuple[np.ndarray, Row]
 Part = tuple[Sample, Window, float]  # and its scale
 
-# Per target: its type, the shape of one object's entry, and its padding.
+
+class Target(NamedTuple):
+    dtype: str
+    shape: tuple[int, ...] = ()  # of one object's entry, or one class's
+    padding: int = 0
+
+
 TARGETS = {
-    "boxes": ("float32", (5,), 0),
-    "labels": ("int32", (), -1),
-    "corners": ("float32", (4, 2), 0),
-    "difficult": ("bool", (), False),
+    "boxes": Target("float32", (5,)),
+    "labels": Target("int32", padding=-1),
+    "ignored_labels": Target("int32", padding=-1),
+    "corners": Target("float32", (4, 2)),
+    "difficult": Target("bool"),
+    "labelled": Target("bool"),
+    "envelopes": Target("bool"),
 }
-OBJECTS_PER_TILE = 10  # an epoch of crowded scenes has a tile for every so many objects
+CLASS_KEYS = ("labelled", "envelopes")  # these have an entry for each class, in combined datasets
 BATCH_PIXELS = 8 * 1024**2
 LEAST_SLOTS = 8
 
@@ -43,19 +55,31 @@ class Batches(Protocol):
 class TrainingBatches:
     """Random tiles. Each pass is an epoch of new ones, about one for each image."""
 
-    keys: tuple[str, ...] = ("boxes", "labels")
-
-    def __init__(self, sampler: TileSampler, length: int, batch_size: int, seed: int) -> None:
-        self.sampler, self.length, self.batch_size, self.seed = sampler, length, batch_size, seed
+    def __init__(
+        self, sampler: TileSampler, class_targets: "ClassTargets", batch_size: int, seed: int
+    ) -> None:
+        self.sampler, self.class_targets = sampler, class_targets
+        self.batch_size, self.seed = batch_size, seed
+        self.length = epoch_length(sampler.samples, batch_size)
+        self.keys: tuple[str, ...] = ("boxes", "labels", "ignored_labels", *class_targets.keys)
         self.image_shape: tuple[int | None, ...] = (batch_size, sampler.size, sampler.size, 3)
         # One shape for the whole run, since XLA compiles for each. It grows rather than cut labels.
         self.slots = _slots(sampler.usual_most_objects())
 
     def batch(self, number: int) -> Batch:
-        random, first = np.random.default_rng([self.seed, number]), number * self.batch_size
-        tiles = [self.sampler.tile(first + row, random) for row in range(self.batch_size)]
-        self.slots = slots = _slots(self.slots, *(len(labels) for *_, labels in tiles))
-        return _collate(tiles, self.keys, slots)
+        random = np.random.default_rng([self.seed, number])
+        images, rows = [], []
+        for row in range(self.batch_size):
+            tile, origin = self.sampler.tile(number * self.batch_size + row, random)
+            objects = {
+                "boxes": tile.boxes,
+                "labels": np.where(tile.ignored, IGNORED, tile.labels),
+                "ignored_labels": np.where(tile.ignored, tile.labels, -1),
+            }
+            images.append(tile.image)
+            rows.append(objects | self.class_targets.of(origin))
+        self.slots = slots = _slots(self.slots, *(len(row["labels"]) for row in rows))
+        return np.stack(images), _collate(rows, slots)
 
 
 class WholeImageBatches:
@@ -64,7 +88,6 @@ class WholeImageBatches:
     A batch holds images of one size: padding them to another's would change their scores.
     """
 
-    keys: tuple[str, ...] = ("boxes", "labels", "corners", "difficult")
     image_shape: tuple[int | None, ...] = (None, None, None, 3)
 
     def __init__(
@@ -82,39 +105,63 @@ class WholeImageBatches:
             size = min(batch_size, math.ceil(BATCH_PIXELS / math.prod(shape)))
             self.plan += [(shape, parts[at : at + size]) for at in range(0, len(parts), size)]
         self.length = len(self.plan)
+        self.class_targets = ClassTargets(samples, record.classes)
+        own_keys = ("boxes", "labels", "corners", "difficult")
+        self.keys: tuple[str, ...] = (*own_keys, *self.class_targets.keys)
 
     def batch(self, number: int) -> Batch:
         shape, parts = self.plan[number % self.length]
-        rows = []
+        images, rows = [], []
         for sample, window, scale in parts:
-            image = pad_to(sample.scene(self.record).read(window, scale), shape)
+            images.append(pad_to(sample.scene(self.record).read(window, scale), shape))
             owned = window.owns(sample.boxes[:, :2])
             near = owned | window.reaches(sample.boxes)
-            boxes = (sample.boxes[near] - [*window.origin, 0, 0, 0]) * [*[scale] * 4, 1]
-            corners = (sample.corners[near] - window.origin) * scale
-            # An object that another window answers for is neither wanted nor false here.
-            rows.append(
-                (image, boxes, sample.labels[near], corners, (sample.difficult | ~owned)[near])
-            )
-        return _collate(rows, self.keys, _slots(*(len(row[1]) for row in rows)))
+            objects = {
+                "boxes": (sample.boxes[near] - [*window.origin, 0, 0, 0]) * [*[scale] * 4, 1],
+                "labels": sample.labels[near],
+                "corners": (sample.corners[near] - window.origin) * scale,
+                # An object that another window answers for is neither wanted nor false here.
+                "difficult": (sample.difficult | ~owned)[near],
+            }
+            rows.append(objects | self.class_targets.of(sample.origin))
+        return np.stack(images), _collate(rows, _slots(*(len(row["labels"]) for row in rows)))
+
+
+class ClassTargets:
+    """For a combined dataset: the classes that an image is labelled for, and those by envelope."""
+
+    def __init__(self, samples: list[Sample], classes: Sequence[str]) -> None:
+        origins = {sample.origin for sample in samples if sample.origin}
+        self.keys = CLASS_KEYS if origins else ()
+        self.by_origin: dict[Origin | None, Row] = {None: {}}
+        if origins:
+            turned = turning_of(samples, len(classes)).turned
+            for origin in origins:
+                envelopes = turned & origin.upright
+                self.by_origin[origin] = {
+                    "labelled": origin.labels(classes),
+                    "envelopes": envelopes,
+                }
+
+    def of(self, origin: Origin | None) -> Row:
+        return self.by_origin[origin]
 
 
 def epoch_length(samples: Sequence[Sample], batch_size: int) -> int:
     """Returns how many batches of training tiles make an epoch."""
-    objects = sum(len(sample.labels) for sample in samples)
-    return math.ceil(max(len(samples), objects / OBJECTS_PER_TILE) / batch_size)
+    return math.ceil(tile_count(samples) / batch_size)
 
 
 def _slots(*counts: int) -> int:
     return int(2 ** math.ceil(math.log2(max(LEAST_SLOTS, *counts))))
 
 
-def _collate(rows: Sequence[tuple[np.ndarray, ...]], keys: Sequence[str], slots: int) -> Batch:
-    images, *fields = zip(*rows, strict=True)
+def _collate(rows: Sequence[Row], slots: int) -> Row:
     targets = {}
-    for key, arrays in zip(keys, fields, strict=True):
+    for key, first in rows[0].items():
         dtype, shape, padding = TARGETS[key]
-        targets[key] = np.full((len(rows), slots, *shape), padding, dtype)
-        for row, array in zip(targets[key], arrays, strict=True):
-            row[: len(array)] = array
-    return np.stack(images), targets
+        length = len(first) if key in CLASS_KEYS else slots
+        targets[key] = np.full((len(rows), length, *shape), padding, dtype)
+        for padded, row in zip(targets[key], rows, strict=True):
+            padded[: len(row[key])] = row[key]
+    return targets

@@ -1,7 +1,7 @@
 """A list of labelled images, and the ways to feed it to a model."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -10,11 +10,12 @@ import numpy as np
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.boxes.convert import alignment
 from kerasrdd.data.augment import Augmentation
-from kerasrdd.data.batches import Batches, TrainingBatches, WholeImageBatches, epoch_length
-from kerasrdd.data.sample import Sample
+from kerasrdd.data.batches import Batches, ClassTargets, TrainingBatches, WholeImageBatches
+from kerasrdd.data.sample import Origin, Sample
 from kerasrdd.data.tiles import TileSampler
 from kerasrdd.errors import InputError
 from kerasrdd.formats.coco import CocoTruth
+from kerasrdd.names import class_key, distinct, spellings
 from kerasrdd.record import Record
 
 # Objects that mostly follow the image's axes were seen from the side, where there is an up.
@@ -97,14 +98,45 @@ class Dataset:
 
     def labelled_as(self, classes: Sequence[str]) -> list[Sample]:
         """Returns the samples with their labels renumbered, by name, to index `classes`."""
-        used = self.used_classes()
-        if missing := sorted(used - set(classes)):
+        known = spellings(self.classes, classes)
+        if missing := sorted(self.used_classes() - set(known)):
             raise InputError(
                 f"the model has no class {', '.join(missing)}; it knows {', '.join(classes)}. "
-                "To learn new classes, use kerasrdd.load(..., classes=dataset.classes)"
+                "Rename or drop classes with classes= or --classes. "
+                "To learn new ones, use kerasrdd.load(..., classes=dataset.classes)"
             )
-        numbers = np.array([classes.index(n) if n in used else -1 for n in self.classes], int)
+        numbers = _numbers(self.classes, known, classes)
         return [replace(sample, labels=numbers[sample.labels]) for sample in self]
+
+    def renamed(self, names: Mapping[str, str | None], keep_others: bool = True) -> "Dataset":
+        """Returns the dataset with classes renamed, merged, or dropped where the name is None.
+
+        Example:
+            >>> ships = dataset.renamed({"boat": "ship", "buoy": None})
+        """
+        given = spellings(self.classes, list(names))
+        if unknown := [name for name in names if name not in given.values()]:
+            raise InputError(
+                f"the dataset has no class {', '.join(map(str, unknown))}; "
+                f"it has {', '.join(self.classes) or 'none'}"
+            )
+        wanted = {old: names[given[old]] for old in given}
+        if keep_others:
+            wanted = {old: wanted.get(old, old) for old in self.classes}
+        kept = {old: new for old, new in wanted.items() if new is not None}
+        classes = distinct(kept.values())
+        spelt = spellings(kept.values(), classes)
+        kept = {old: spelt[new] for old, new in kept.items()}
+
+        numbers = _numbers(self.classes, kept, classes)
+        origins = {origin: _renamed(origin, kept) for origin in {s.origin for s in self}}
+        samples = [
+            replace(sample, labels=numbers[sample.labels], origin=origins[sample.origin])
+            for sample in self
+        ]
+        samples = [sample.only(sample.labels >= 0) for sample in samples]
+        coco = self.coco and _renamed_coco(self.coco, kept)
+        return replace(self, samples=samples, classes=classes, coco=coco)
 
     def pipeline(
         self,
@@ -145,4 +177,28 @@ class Dataset:
             return WholeImageBatches(samples, record, anchors.size_multiple, batch_size)
         augmentation = suited.augmentation() if augment is True else augment
         sampler = TileSampler(samples, record, augmentation, anchors.upright, seed)
-        return TrainingBatches(sampler, epoch_length(samples, batch_size), batch_size, seed)
+        return TrainingBatches(sampler, ClassTargets(samples, record.classes), batch_size, seed)
+
+
+def _numbers(old: Sequence[str], new_names: Mapping[str, str], new: Sequence[str]) -> np.ndarray:
+    """Returns the new label of each old one, or -1."""
+    places = {name: place for place, name in enumerate(new)}
+    return np.array([places[new_names[name]] if name in new_names else -1 for name in old], int)
+
+
+def _renamed(origin: Origin | None, names: Mapping[str, str]) -> Origin | None:
+    if origin is None or origin.classes is None:
+        return origin
+    keys = (class_key(new) for old, new in names.items() if class_key(old) in origin.classes)
+    return replace(origin, classes=frozenset(keys))
+
+
+def _renamed_coco(truth: CocoTruth, names: Mapping[str, str]) -> CocoTruth:
+    ids: dict[str, Any] = {}
+    for old, category in truth.category_ids.items():
+        if old in names:
+            ids.setdefault(names[old], category)
+    annotations = [
+        (row[0], names[row[1]], *row[2:]) for row in truth.annotations if row[1] in names
+    ]
+    return replace(truth, category_ids=ids, annotations=annotations)

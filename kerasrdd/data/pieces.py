@@ -1,18 +1,19 @@
 """The images that training tiles are drawn from, held within a fixed amount of memory."""
 
 import math
+import os
 import threading
 from collections import OrderedDict
 from typing import NamedTuple
 
 import numpy as np
 
-from kerasrdd.data.augment import IGNORED
 from kerasrdd.data.sample import Sample
 from kerasrdd.data.windows import Window, whole, windows
 from kerasrdd.record import Record
 
-CACHE_BYTES = 2 * 2**30
+CACHE_BYTES = int(float(os.environ.get("KERASRDD_PIXELS_GB") or 2) * 2**30)
+OVERFLOW = 1.25  # a cache that holds most of the pixels seldom misses
 
 
 class Piece(NamedTuple):
@@ -24,6 +25,7 @@ class Piece(NamedTuple):
     wanted: float  # the scale that the model sees it at
     boxes: np.ndarray  # in the held pixels
     labels: np.ndarray
+    difficult: np.ndarray
     owned: np.ndarray  # the objects that are aimed at through this piece, and no other
 
     @property
@@ -39,19 +41,20 @@ def pieces_of(sample: Sample, record: Record, zoom: float) -> list[Piece]:
     parts = [whole(shape)]
     if scene.windowed:
         parts = windows(shape, held, 2 * record.tile_size * held / wanted)
-    labels, pieces = np.where(sample.difficult, IGNORED, sample.labels), []
+    pieces = []
     for window in parts:
         near = window.reaches(sample.boxes)
         boxes = (sample.boxes[near] - [*window.origin, 0, 0, 0]) * [*[held] * 4, 1]
-        owned = np.flatnonzero(window.owns(sample.boxes[near, :2]))
-        pieces.append(Piece(sample, window, held, wanted, boxes, labels[near], owned))
+        labels, difficult = sample.labels[near], sample.difficult[near]
+        owned = np.flatnonzero(window.owns(sample.boxes[near, :2]) & ~difficult)
+        pieces.append(Piece(sample, window, held, wanted, boxes, labels, difficult, owned))
     return pieces
 
 
 def groups_of(pieces: list[Piece], seed: int) -> list[np.ndarray]:
     """Returns the pieces' indices, in as few random groups as fit in memory."""
     sizes = 3 * np.array([piece.pixels for piece in pieces])
-    if sizes.sum() <= CACHE_BYTES:
+    if sizes.sum() <= OVERFLOW * CACHE_BYTES:
         return [np.arange(len(pieces))]
     order = np.random.default_rng(seed).permutation(len(pieces))
     share = sizes.sum() / math.ceil(sizes.sum() / (CACHE_BYTES / 2))

@@ -1,5 +1,6 @@
 """One labelled image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,7 +10,30 @@ from kerasrdd.boxes import from_upright
 from kerasrdd.data.opening import open_scene
 from kerasrdd.data.scene import Scene
 from kerasrdd.errors import InputError
+from kerasrdd.names import class_key
 from kerasrdd.record import Record
+
+OBJECTS_PER_TILE = 10  # an epoch of crowded scenes has a tile for every so many objects
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What the images of one dataset share, once it is combined with others.
+
+    Attributes:
+        classes: The keys of the classes that it labels; None if it is background for all.
+        upright: Whether none of its labels is turned.
+        weight: Its share of the training tiles, if one was given.
+    """
+
+    classes: frozenset[str] | None
+    upright: bool
+    weight: float | None = None
+
+    def labels(self, classes: Sequence[str]) -> np.ndarray:
+        """Returns which of `classes` its images are labelled for."""
+        keys = map(class_key, classes)
+        return np.array([self.classes is None or key in self.classes for key in keys], bool)
 
 
 @dataclass(eq=False)
@@ -24,6 +48,7 @@ class Sample:
         xyxy: (N, 4) the upright box around each object.
         labels: (N,) indices into the dataset's classes.
         difficult: (N,) objects that training and evaluation neither reward nor punish.
+        origin: The dataset that it came from, if that was combined with others.
     """
 
     name: str
@@ -34,6 +59,7 @@ class Sample:
     labels: np.ndarray
     difficult: np.ndarray
     array: np.ndarray | None = field(default=None, repr=False)
+    origin: Origin | None = field(default=None, repr=False)
 
     def source(self) -> Path | np.ndarray:
         """Returns the image's file or array."""
@@ -52,6 +78,17 @@ class Sample:
         """Returns the whole image as 8-bit RGB."""
         return self.scene().read()
 
+    def only(self, rows: np.ndarray) -> "Sample":
+        """Returns the sample with these of its objects alone."""
+        columns = ("corners", "boxes", "xyxy", "labels", "difficult")
+        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+
     def as_upright(self) -> "Sample":
         corners = self.xyxy[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
         return replace(self, corners=corners, boxes=from_upright(self.xyxy, "xyxy"))
+
+
+def tile_count(samples: Sequence[Sample]) -> float:
+    """Returns how many training tiles make an epoch of these images."""
+    objects = sum(len(sample.labels) for sample in samples)
+    return max(len(samples), objects / OBJECTS_PER_TILE)

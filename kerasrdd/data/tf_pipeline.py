@@ -12,7 +12,7 @@ def pipeline(batches: Batches, workers: int) -> tf.data.Dataset:
     # Not from_generator: that retunes the whole process's malloc, and slows the training step.
     shape, passes = batches.image_shape, itertools.count()
     targets = {
-        key: tf.TensorSpec((shape[0], None, *TARGETS[key][1]), TARGETS[key][0])
+        key: tf.TensorSpec((shape[0], None, *TARGETS[key].shape), TARGETS[key].dtype)
         for key in batches.keys
     }
     signature = tf.TensorSpec(shape, tf.uint8), targets

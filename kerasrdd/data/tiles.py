@@ -1,40 +1,45 @@
 """Draws random training tiles from labelled images."""
 
+import math
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
-from kerasrdd.data.augment import Augmentation, View, clip_labels, crop_labels, recolour
+from kerasrdd.data.aims import FIT, Aim, Aims, draw_index
+from kerasrdd.data.augment import Augmentation, Viewpoint, clip_boxes, crop_boxes, recolour
 from kerasrdd.data.pieces import Piece, PieceCache, groups_of, pieces_of
-from kerasrdd.data.sample import Sample
+from kerasrdd.data.sample import Origin, Sample, tile_count
+from kerasrdd.data.turning import turning_of
 from kerasrdd.record import Record
 
-Tile = tuple[np.ndarray, np.ndarray, np.ndarray]  # image, boxes, labels
-
-BACKGROUND_SHARE = 0.2  # of views, those aimed anywhere and not at an object
 UNFILTERED_SHARE = 0.25  # of views, those not interpolated, which keeps grain and speckle
-QUARTER_FIT = 0.35  # the longest object, as a share of the tile, that a mosaic's quarter suits
+MOSAIC_SHARE = 0.75  # of the tiles whose first subject fits a quarter
+FILL = 1.2  # an image of fewer tiles across would leave much of one black
+PLACEMENTS = 3  # of these, a turned view takes the one that lies most within its image
 COVERAGE = 0.5  # the share of a group's pixels that is shown before the next group is read
+# An object that a view shrinks by this much, to under these roots of its area in pixels, is
+# ignored or is background. A finer scale answers for it.
+SHRUNK, FAINT_SIZE, INVISIBLE_SIZE = 0.7, 8.0, 4.0
 
 
-class Targets:
-    """What views may be aimed at, within a group of pieces."""
+class Labelled(NamedTuple):
+    """A square image and the objects in it."""
 
-    def __init__(self, pieces: list[Piece], group: np.ndarray, longest_small: float) -> None:
-        members = [pieces[index] for index in group]
-        counts = np.array([len(piece.owned) for piece in members])
-        self.group, self.owners = group, np.repeat(group, counts)
-        self.boxes = np.concatenate([piece.boxes[piece.owned] for piece in members])
-        # A crowd's objects are seen along with each other, so each is aimed at less often.
-        weights = np.repeat(counts, counts) ** -0.5
-        labels = np.concatenate([piece.labels[piece.owned] for piece in members])
-        weights[labels < 0] = 0
-        # A rare class counts as much as a common one in the mean AP, so it is favoured.
-        weights /= np.sqrt(np.bincount(labels.clip(0), weights)[labels.clip(0)] + 1)
-        zooms = np.repeat([piece.wanted / piece.held for piece in members], counts)
-        small = self.boxes[:, 2:4].max(axis=1) * zooms < longest_small
-        self.small_odds, self.all_odds = np.cumsum(weights * small), np.cumsum(weights)
-        self.mosaic_share = 0.75 * (weights[small].sum() / (weights.sum() or 1)) ** 2
-        self.area_odds = np.cumsum([np.sqrt(piece.pixels) for piece in members])
+    image: np.ndarray
+    boxes: np.ndarray
+    labels: np.ndarray
+    ignored: np.ndarray  # which objects are difficult, cut, or too small to see
+
+
+class Group(NamedTuple):
+    """Pieces that are in memory together, by the dataset that they came from."""
+
+    origins: list[Origin | None]
+    aims: list[Aims]
+    odds: np.ndarray
 
 
 class TileSampler:
@@ -52,31 +57,33 @@ class TileSampler:
         upright: bool,
         seed: int,
     ) -> None:
-        self.size, self.augmentation = record.tile_size, augmentation
-        self.crop_labels = clip_labels if upright else crop_labels
-        self.pieces = [
-            p for sample in samples for p in pieces_of(sample, record, augmentation.zoom)
-        ]
+        self.samples, self.augmentation, self.upright = samples, augmentation, upright
+        self.size = record.tile_size
+        self.mosaic = augmentation.mosaic and record.long_side is None
+        self.zooms = _zoom_range(augmentation.zoom, record.halvings)
+        self.turning = turning_of(samples, len(record.classes))
+        self.pieces = [p for s in samples for p in pieces_of(s, record, augmentation.zoom)]
         self.cache = PieceCache(self.pieces, record)
-        mosaic = augmentation.mosaic and record.long_side is None
-        groups = groups_of(self.pieces, seed)
-        self.targets = [Targets(self.pieces, g, mosaic * QUARTER_FIT * self.size) for g in groups]
+        shares = _shares(samples)
+        members = groups_of(self.pieces, seed)
+        self.groups = [self._group(indices, shares) for indices in members]
         areas = np.array([p.pixels * (p.wanted / p.held / self.size) ** 2 for p in self.pieces])
-        self.turns = np.cumsum([np.fmax(COVERAGE * areas[group], 1).sum() for group in groups])
+        self.turns = np.cumsum([np.fmax(COVERAGE * areas[indices], 1).sum() for indices in members])
 
-    def tile(self, number: int, random: np.random.Generator) -> Tile:
+    def tile(self, number: int, random: np.random.Generator) -> tuple[Labelled, Origin | None]:
         """`number` counts the tiles of the whole run, and chooses the group."""
-        targets = self.targets[self.turns.searchsorted(number % self.turns[-1], "right")]
-        if random.random() >= targets.mosaic_share:
-            return self._view(self.size, targets, targets.all_odds, random)
-        half = self.size // 2
-        image, boxes, labels = np.zeros((self.size, self.size, 3), np.uint8), [], []
-        for x, y in ((0, 0), (half, 0), (0, half), (half, half)):
-            part, part_boxes, part_labels = self._view(half, targets, targets.small_odds, random)
-            image[y : y + half, x : x + half] = part
-            boxes.append(part_boxes + np.array([x, y, 0, 0, 0]))
-            labels.append(part_labels)
-        return image, np.concatenate(boxes), np.concatenate(labels)
+        group = self.groups[self.turns.searchsorted(number % self.turns[-1], "right")]
+        source = draw_index(group.odds, random)
+        aims, origin = group.aims[source], group.origins[source]
+        first, half = aims.draw(self.size, random), self.size // 2
+        piece = self.pieces[first.piece]
+        fills_tile = min(piece.window.shape) * piece.wanted * first.zoom > FILL * self.size
+        alone = fills_tile and random.random() >= MOSAIC_SHARE
+        if alone or not self.mosaic or first.length > FIT * half:
+            return self._view(first, self.size, random), origin
+        subjects = [first, *(aims.draw(half, random, fitting=True) for _ in range(3))]
+        random.shuffle(subjects)
+        return _mosaic([self._view(aim, half, random) for aim in subjects], self.size), origin
 
     def usual_most_objects(self) -> int:
         """Returns a count of objects that a tile very seldom exceeds."""
@@ -87,35 +94,83 @@ class TileSampler:
                 cells = (piece.boxes[:, :2] // cell) @ [1, 1j]
                 densest = np.unique(cells, return_counts=True)[1].max()
                 most = max(most, min(2 * densest, len(piece.boxes)))
-        return int(most * (2 if any(targets.mosaic_share for targets in self.targets) else 1))
+        return int(most * (2 if self.mosaic else 1))
 
-    def _view(
-        self, side: int, targets: Targets, odds: np.ndarray, random: np.random.Generator
-    ) -> Tile:
-        augmentation = self.augmentation
-        zoom = augmentation.zoom ** random.uniform(-1, 1)
-        aimed = len(odds) and odds[-1] and random.random() >= BACKGROUND_SHARE
-        chosen = _draw(odds if aimed else targets.area_odds, random)
-        index = int((targets.owners if aimed else targets.group)[chosen])
-        piece, image = self.pieces[index], self.cache.image(index)
-        zoom *= piece.wanted / piece.held
-        if aimed:
-            box = targets.boxes[chosen]
-            source, leeway = box[:2], max(side - 0.8 * zoom * box[2:4].max(), side / 8) / 2
+    def _group(self, indices: np.ndarray, shares: dict[Origin | None, float]) -> Group:
+        by_origin = defaultdict(list)
+        for index in indices.tolist():
+            by_origin[self.pieces[index].sample.origin].append(index)
+        aims = [Aims(self.pieces, members, self.zooms) for members in by_origin.values()]
+        return Group(list(by_origin), aims, np.cumsum([shares[origin] for origin in by_origin]))
+
+    def _view(self, aim: Aim, side: int, random: np.random.Generator) -> Labelled:
+        piece, pixels = self.pieces[aim.piece], self.cache.image(aim.piece)
+        viewpoint = self._viewpoint(aim, piece, pixels.shape, side, random)
+        unfiltered = random.random() < UNFILTERED_SHARE
+        interpolation = cv2.INTER_NEAREST if unfiltered else cv2.INTER_LINEAR
+        image = viewpoint.of_image(pixels, side, interpolation)
+        image = recolour(image, self.augmentation.colour, random)
+
+        boxes = viewpoint.of_boxes(piece.boxes)
+        boxes[self.turning.round[piece.labels], 4] = 0
+        sizes = np.sqrt(boxes[:, 2] * boxes[:, 3])
+        if aim.zoom >= SHRUNK:
+            sizes[:] = np.inf
+        rows, boxes, cut = (clip_boxes if self.upright else crop_boxes)(boxes, side)
+        ignored = cut | piece.difficult[rows] | (sizes[rows] < FAINT_SIZE)
+        shown = sizes[rows] >= INVISIBLE_SIZE
+        return Labelled(image, boxes[shown], piece.labels[rows][shown], ignored[shown])
+
+    def _viewpoint(
+        self, aim: Aim, piece: Piece, shape: tuple[int, ...], side: int, random: np.random.Generator
+    ) -> Viewpoint:
+        augmentation = self._augmentation_for(piece.sample.origin)
+        if aim.box is None:
+            source, leeway = random.uniform(0.1, 0.9, 2) * shape[1::-1], 0.0
         else:
-            source, leeway = random.uniform(0.1, 0.9, 2) * image.shape[1::-1], 0.0
+            source, leeway = aim.box[:2], max(side - 0.8 * aim.length, side / 8) / 2
         mirror = augmentation.flip and random.random() < 0.5
         angle = np.radians(augmentation.rotation) * random.uniform(-1, 1)
         if augmentation.quarter_turns:
             angle += random.integers(4) * np.pi / 2
-        view = View(mirror, angle, zoom, source, side / 2 + leeway * random.uniform(-1, 1, 2))
-        if not augmentation.rotation:
-            view = view.kept_within(image.shape, side)
-        unfiltered = random.random() < UNFILTERED_SHARE
-        image = view.of_image(image, side, cv2.INTER_NEAREST if unfiltered else cv2.INTER_LINEAR)
-        labelled = self.crop_labels(view.of_boxes(piece.boxes), piece.labels, side)
-        return recolour(image, augmentation.colour, random), *labelled
+        zoom = aim.zoom * piece.wanted / piece.held
+        targets = side / 2 + leeway * random.uniform(-1, 1, (PLACEMENTS, 2))
+        choices = [Viewpoint(mirror, angle, zoom, source, target) for target in targets]
+        if aim.box is None or not augmentation.rotation:
+            return choices[0].kept_within(shape, side)
+        return min(choices, key=lambda choice: choice.overhang(shape, side))
+
+    def _augmentation_for(self, origin: Origin | None) -> Augmentation:
+        """An envelope stays one only under quarter turns."""
+        augmentation = self.augmentation
+        if not (origin and origin.upright and augmentation.rotation):
+            return augmentation
+        quarter_turns = augmentation.quarter_turns or augmentation.rotation >= 90
+        return replace(augmentation, rotation=0, quarter_turns=quarter_turns)
 
 
-def _draw(odds: np.ndarray, random: np.random.Generator) -> int:
-    return int(odds.searchsorted(random.random() * odds[-1], "right"))
+def _zoom_range(zoom: float, halvings: int) -> tuple[float, float]:
+    """Halved scales are a factor of two apart, so the last needs no more than its root."""
+    least = 0.5**halvings / min(zoom, math.sqrt(2))
+    return min(least, 1 / zoom), zoom
+
+
+def _shares(samples: list[Sample]) -> dict[Origin | None, float]:
+    by_origin = defaultdict(list)
+    for sample in samples:
+        by_origin[sample.origin].append(sample)
+    return {
+        origin: origin.weight if origin and origin.weight else math.sqrt(tile_count(members))
+        for origin, members in by_origin.items()
+    }
+
+
+def _mosaic(quarters: list[Labelled], size: int) -> Labelled:
+    half = size // 2
+    image, boxes = np.zeros((size, size, 3), np.uint8), []
+    for quarter, (x, y) in zip(quarters, ((0, 0), (half, 0), (0, half), (half, half)), strict=True):
+        image[y : y + half, x : x + half] = quarter.image
+        boxes.append(quarter.boxes + np.array([x, y, 0, 0, 0]))
+    labels = np.concatenate([quarter.labels for quarter in quarters])
+    ignored = np.concatenate([quarter.ignored for quarter in quarters])
+    return Labelled(image, np.concatenate(boxes), labels, ignored)

@@ -78,7 +78,7 @@ class Predictor:
         for source in sources:
             try:
                 scene = open_scene(source, records[0].bands, records[0].stretch).load()
-                scales = [scene.scale_for(record) for record in records]
+                scales = [scene.scale_for(r) / 2**k for r in records for k in range(r.halvings + 1)]
                 todo = [(w, s) for s in scales for w in plan(scene, s, records[0], self.anchors)]
                 for number, (window, scale) in enumerate(todo, start=1):
                     view = View(window, scale, scene.read(window, scale))

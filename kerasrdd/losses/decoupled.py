@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from keras import ops
 
 from kerasrdd.boxes.anchors import Anchors
+from kerasrdd.boxes.convert import envelopes
 from kerasrdd.data.augment import IGNORED
 from kerasrdd.layers.base import Tensor
 from kerasrdd.losses.matching import (
@@ -15,9 +16,11 @@ from kerasrdd.losses.matching import (
     uncontested,
 )
 from kerasrdd.losses.replicas import over_replicas
+from kerasrdd.losses.taught import known_background, only_envelopes
 from kerasrdd.losses.terms import gaussian_loss, logit_floor, quality_focal_loss, rotated_iou_loss
 
 LEAST_QUALITY = 0.3  # what a best anchor should score while its box is still poor
+FEW_OBJECTS = 4.0
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,8 @@ class DecoupledLoss:
 
     Each object takes its `candidates` best anchors by rotation-decoupled matching. They are
     weighted by that fit and by how well their predictions already overlap the object. Scores
-    learn the weighted overlap; boxes learn from a Gaussian and an exact IoU term.
+    learn the weighted overlap; boxes learn from a Gaussian and an exact IoU term. Each class
+    weighs as the root of its count in the batch, so that a car park doesn't drown a bridge.
     """
 
     anchors: Anchors
@@ -53,6 +57,9 @@ class DecoupledLoss:
         predicted = self.anchors.decode(
             ops.take(ops.reshape(offsets, (-1, 5)), slots, axis=0), located, ops
         )
+        if "envelopes" in targets:
+            by_envelope = only_envelopes(labels, targets)[..., None]
+            predicted = ops.where(by_envelope, envelopes(predicted, ops), predicted)
         truth = boxes[:, :, None]
         iou_loss = rotated_iou_loss(truth, predicted)
         overlap = ops.stop_gradient(1 - iou_loss)
@@ -60,8 +67,10 @@ class DecoupledLoss:
         merit = ops.where(labels >= 0, ops.sqrt(fit) * ops.square(overlap + 0.1) / 2, 0.0)
         merit = ops.where(uncontested(slots, merit, slot_count), merit, 0.0)
         weight = merit / ops.maximum(ops.max(merit, axis=-1, keepdims=True), 1e-30)
-        total = ops.maximum(over_replicas(ops.sum(weight)), 1.0)
-        box_loss = ops.sum(weight * (iou_loss + gaussian_loss(truth, predicted))) / total
+        class_weights = _class_weights(targets["labels"], classes)
+        balanced = weight * ops.take(class_weights, ops.maximum(labels, 0))
+        total = ops.maximum(over_replicas(ops.sum(balanced)), 1.0)
+        box_loss = ops.sum(balanced * (iou_loss + gaussian_loss(truth, predicted))) / total
 
         best = ops.max(overlap * ops.sign(weight), axis=-1, keepdims=True)
         quality = weight * (LEAST_QUALITY + (1 - LEAST_QUALITY) * best)
@@ -69,14 +78,25 @@ class DecoupledLoss:
             quality, slots * classes + ops.maximum(labels, 0), slot_count * classes
         )
         quality = ops.reshape(quality, (-1, classes))
-        ignored = scatter_max(
+        # A region may be too small to hold a cell's centre, so its best anchors are spared too.
+        spared = scatter_max(
             ops.cast((labels == IGNORED) & (fit > 0), "float32"), slots, slot_count
         )
-        counted = (ignored[:, None] == 0) | (quality > 0)
+        known = known_background(targets, self.anchors, height, width, classes)
+        known = ops.reshape(known, (-1, classes)) & (spared[:, None] == 0)
+        # An object of one class is not of another, whatever else is ignored or unlabelled there.
+        counted = known | (ops.max(quality, axis=1, keepdims=True) > 0)
         class_loss = quality_focal_loss(quality, ops.reshape(logits, (-1, classes)))
-        class_loss = ops.sum(ops.where(counted, class_loss, 0.0)) / total
-        class_loss += logit_floor(logits)
+        class_loss = ops.sum(ops.where(counted, class_loss, 0.0), axis=0)
+        class_loss = ops.sum(class_loss * class_weights) / total + logit_floor(logits)
         return {
             "class_loss": self.class_weight * class_loss,
             "box_loss": self.box_weight * box_loss,
         }
+
+
+def _class_weights(labels: Tensor, classes: int) -> Tensor:
+    """Returns (classes,) weights from 0 to 1, for a class's objects and its background alike."""
+    found = ops.cast(labels >= 0, "float32")
+    counts = ops.segment_sum(ops.ravel(found), ops.ravel(ops.maximum(labels, 0)), classes)
+    return ops.rsqrt(ops.maximum(over_replicas(counts) / FEW_OBJECTS, 1.0))

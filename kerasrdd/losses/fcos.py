@@ -10,6 +10,7 @@ from kerasrdd.boxes.convert import columns, envelopes
 from kerasrdd.layers.base import Tensor
 from kerasrdd.losses.matching import assigned, best_claims, cells_around, learnable, square_steps
 from kerasrdd.losses.replicas import over_replicas
+from kerasrdd.losses.taught import known_background
 from kerasrdd.losses.terms import cross_entropy, focal_loss, giou_loss, logit_floor
 
 RADIUS = 1.5  # strides; a positive lies this near its box's centre, so within 3 x 3 cells
@@ -46,7 +47,9 @@ class FCOSLoss:
             return ops.sum(ops.sum(ops.where(counted, losses, 0.0), axis=1) / counts)
 
         wanted = ops.one_hot(ops.where(positive, labels, -1), logits.shape[-1], dtype="float32")
-        class_loss = mean(ops.sum(focal_loss(wanted, logits), axis=-1), positive | ~claimed)
+        known = known_background(targets, self.anchors, height, width, logits.shape[-1])
+        class_loss = ops.where(positive[..., None] | known, focal_loss(wanted, logits), 0.0)
+        class_loss = mean(ops.sum(class_loss, axis=-1), positive | ~claimed)
         shift, half = ops.abs(located[..., :2] - truth[..., :2]), truth[..., 2:4] / 2
         centreness = ops.sqrt(ops.prod(ops.relu(half - shift) / (half + shift), axis=-1))
         predicted = self.anchors.decode(offsets, located, ops)

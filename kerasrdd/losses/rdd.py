@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from kerasrdd.boxes.codings import RDDAnchors
-from kerasrdd.boxes.convert import canonical, columns
+from kerasrdd.boxes.convert import canonical, columns, envelopes
 from kerasrdd.layers.base import Tensor
 from kerasrdd.losses.matching import (
     assigned,
@@ -17,6 +17,7 @@ from kerasrdd.losses.matching import (
     steps_from,
 )
 from kerasrdd.losses.replicas import over_replicas
+from kerasrdd.losses.taught import known_background, only_envelopes
 from kerasrdd.losses.terms import cross_entropy, focal_loss, gaussian_loss, smooth_l1
 
 POSITIVE_IOU, NEGATIVE_IOU = 0.5, 0.4
@@ -52,13 +53,19 @@ class RDDLoss:
         total = ops.maximum(over_replicas(ops.sum(ops.cast(positive, "float32"))), 1.0)
 
         wanted = ops.one_hot(ops.where(positive, labels, -1), logits.shape[-1], dtype="float32")
-        class_loss = ops.sum((focal_loss if self.focal else cross_entropy)(wanted, logits), axis=-1)
-        class_loss = ops.where(positive | (overlap < NEGATIVE_IOU), class_loss, 0.0)
+        known = known_background(targets, self.anchors, height, width, logits.shape[-1])
+        counted = positive[..., None] | (known & (overlap < NEGATIVE_IOU)[..., None])
+        class_loss = (focal_loss if self.focal else cross_entropy)(wanted, logits)
+        class_loss = ops.where(counted, class_loss, 0.0)
 
         if self.decoded:
             box_loss = gaussian_loss(truth, self.anchors.decode(offsets, located, ops))
         else:
             box_loss = ops.sum(smooth_l1(self.anchors.errors(offsets, truth, located, ops)), -1)
+        if "envelopes" in targets:
+            predicted = envelopes(self.anchors.decode(offsets, located, ops), ops)
+            by_envelope = only_envelopes(labels, targets)
+            box_loss = ops.where(by_envelope, gaussian_loss(truth, predicted), box_loss)
         box_loss = ops.where(positive, box_loss, 0.0)
         return {"class_loss": ops.sum(class_loss) / total, "box_loss": ops.sum(box_loss) / total}
 

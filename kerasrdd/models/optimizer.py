@@ -11,6 +11,7 @@ from kerasrdd.layers.base import Tensor
 SMALLEST_MATRIX = 16  # thinner kernels (depthwise, outputs) gain nothing from orthogonal steps
 BIAS_RATE = 0.3
 SQUARE_MOMENTUM = 0.99
+LARGEST_GRADIENT = 2.0  # times a kernel's usual one
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al., "Muon", 2024
 
 
@@ -59,18 +60,11 @@ class ConvMuon(keras.optimizers.Optimizer):
 
     def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
         index = self._get_variable_index(variable)
-        shape, mean = tuple(variable.shape), self.means[index]
+        shape = tuple(variable.shape)
         in_backbone = self.identities[index] in self.slow
         rate = learning_rate * self.scheduled * (self.backbone_rate if in_backbone else 1.0)
-        self.assign_add(mean, (gradient - mean) * (1 - self.momentum))
-        if _is_matrix(shape):
-            ahead = gradient + (mean - gradient) * self.momentum
-            step = ops.reshape(_orthogonalise(ops.reshape(ahead, (-1, shape[-1]))), shape)
-        else:
-            count, square = ops.cast(self.iterations + 1, "float32"), self.squares[index]
-            self.assign_add(square, (ops.square(gradient) - square) * (1 - SQUARE_MOMENTUM))
-            spread = ops.sqrt(square / (1 - ops.power(SQUARE_MOMENTUM, count))) + 1e-8
-            step = mean / (1 - ops.power(self.momentum, count)) / spread
+        direction = self._muon_step if _is_matrix(shape) else self._adam_step
+        step = direction(gradient, self.means[index], self.squares[index])
         if len(shape) < 2:
             self.assign_sub(variable, step * (rate * BIAS_RATE))
             return
@@ -79,6 +73,25 @@ class ConvMuon(keras.optimizers.Optimizer):
         if not in_backbone:
             change = change + variable * (rate * self.decay_rate)
         self.assign_sub(variable, change)
+
+    def _muon_step(self, gradient: Tensor, mean: Any, usual_square: Any) -> Tensor:
+        # One wild batch would otherwise steer the momentum, at full speed, for dozens of steps.
+        square = ops.sum(ops.square(gradient))
+        usual = ops.where(usual_square > 0, usual_square, square)
+        clipped = ops.minimum(square, usual * LARGEST_GRADIENT**2)
+        gradient = gradient * ops.sqrt(clipped / ops.maximum(square, 1e-30))
+        self.assign(usual_square, usual + (clipped - usual) * (1 - self.momentum))
+        self.assign_add(mean, (gradient - mean) * (1 - self.momentum))
+        ahead = gradient + (mean - gradient) * self.momentum
+        matrix = ops.reshape(ahead, (-1, mean.shape[-1]))
+        return ops.reshape(_orthogonalise(matrix), mean.shape)
+
+    def _adam_step(self, gradient: Tensor, mean: Any, square: Any) -> Tensor:
+        count = ops.cast(self.iterations + 1, "float32")
+        self.assign_add(mean, (gradient - mean) * (1 - self.momentum))
+        self.assign_add(square, (ops.square(gradient) - square) * (1 - SQUARE_MOMENTUM))
+        spread = ops.sqrt(square / (1 - ops.power(SQUARE_MOMENTUM, count))) + 1e-8
+        return mean / (1 - ops.power(self.momentum, count)) / spread
 
     def get_config(self) -> dict[str, Any]:
         settings = ("backbone_rate", "momentum", "decay_rate")

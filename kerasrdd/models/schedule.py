@@ -1,8 +1,8 @@
 """Learning-rate schedules: the default optimiser's, and the papers'."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import keras
 from keras import ops
@@ -13,6 +13,7 @@ from kerasrdd.models.optimizer import ConvMuon
 WARM_UP, FINAL_SHARE = 0.03, 0.01
 FIRST_SHARE = 1 / 50
 FULL_BATCH = 8
+FULL_RATE_STEPS, LENGTH_EXPONENT = 2000, 1 / 3
 LEAST_CHANGE = 0.02  # setting the rate makes a GPU wait, so smaller changes are saved up
 UNKNOWN_EPOCH_STEPS = 300  # what a source of unknown length counts as, during its first pass
 
@@ -23,21 +24,34 @@ def default_optimizer_of(model: keras.Model) -> ConvMuon | None:
     return optimizer if isinstance(optimizer, ConvMuon) else None
 
 
+def rate_share(done: float, total_steps: float) -> float:
+    """Returns the share of the full rate, when `done` of a run of this length has passed."""
+    peak = (FULL_RATE_STEPS / max(total_steps, FULL_RATE_STEPS)) ** LENGTH_EXPONENT
+    return peak * max(min(done / WARM_UP, (1 - done) / (1 - WARM_UP)), FINAL_SHARE)
+
+
+class Progress(Protocol):
+    """How far training has come."""
+
+    progress: float  # from 0 to 1
+    steps: int
+    rate_share: float
+
+
 class Schedule(keras.callbacks.Callback):
     """Warms `ConvMuon`'s rate up, then lowers it in a line to almost nothing as `fit` ends.
 
+    A run of over `FULL_RATE_STEPS` has a lower peak, since its weights have longer to wander.
+
     Args:
-        progress: Returns how much of training is done, from 0 to 1. By default `fit`'s own
-            steps and epochs tell.
+        run: Tells how far training has come. By default `fit`'s own steps and epochs do.
         batch_size: Over all devices, if known. Below eight the rate falls with its root, so that
             the weights wander as far for each image seen.
     """
 
-    def __init__(
-        self, progress: Callable[[], float] | None = None, batch_size: int | None = None
-    ) -> None:
+    def __init__(self, run: Progress | None = None, batch_size: int | None = None) -> None:
         super().__init__()
-        self.progress = progress or self._progress_of_fit
+        self.run = run
         self.peak = math.sqrt(min((batch_size or FULL_BATCH) / FULL_BATCH, 1))
 
     def on_train_begin(self, logs: Any = None) -> None:
@@ -48,8 +62,12 @@ class Schedule(keras.callbacks.Callback):
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self.batch = batch
-        done = self.progress()
-        share = self.peak * max(min(done / WARM_UP, (1 - done) / (1 - WARM_UP)), FINAL_SHARE)
+        if self.run is None:
+            share = self.peak * rate_share(*self._progress_of_fit())
+        else:
+            done = self.run.progress
+            total_steps = self.run.steps / done if done else 0.0
+            share = self.peak * self.run.rate_share * rate_share(done, total_steps)
         if abs(share - self.share) > LEAST_CHANGE * self.share:
             self._set(share)
 
@@ -59,9 +77,11 @@ class Schedule(keras.callbacks.Callback):
     def on_train_end(self, logs: Any = None) -> None:
         self._set(1.0)
 
-    def _progress_of_fit(self) -> float:
+    def _progress_of_fit(self) -> tuple[float, float]:
+        """Returns the share that is done, and the steps in all."""
         steps = self.steps or max(UNKNOWN_EPOCH_STEPS, 2 * self.batch)
-        return float((self.epoch + (self.batch + 0.5) / steps) / self.params["epochs"])
+        epochs = self.params["epochs"]
+        return float((self.epoch + (self.batch + 0.5) / steps) / epochs), steps * epochs
 
     def _set(self, share: float) -> None:
         self.share = share

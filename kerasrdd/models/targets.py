@@ -9,6 +9,7 @@ from keras import ops
 
 from kerasrdd.boxes.convert import UPRIGHT_FORMATS, from_upright
 from kerasrdd.data.augment import IGNORED
+from kerasrdd.data.batches import CLASS_KEYS, TARGETS
 from kerasrdd.data.keras_pipeline import Pipeline
 from kerasrdd.errors import InputError
 from kerasrdd.layers.base import Tensor
@@ -16,7 +17,7 @@ from kerasrdd.models.backend import on_tensorflow, process_count
 
 
 def standard_targets(targets: Any, box_format: str | None) -> dict[str, Tensor]:
-    """Returns `boxes` (B, G, 5), `labels` (B, G) and, if given, `corners` and `difficult`."""
+    """Returns `boxes` (B, G, 5), `labels` (B, G) and whichever other `TARGETS` are given."""
     keys = set(targets) if isinstance(targets, Mapping) else set()
     if "boxes" not in keys or not keys & {"labels", "classes"}:
         raise InputError("targets must be a dict with 'boxes' and 'labels', padded with label -1")
@@ -34,7 +35,7 @@ def standard_targets(targets: Any, box_format: str | None) -> dict[str, Tensor]:
                 f"compile(bounding_box_format=...), one of {', '.join(UPRIGHT_FORMATS)}"
             )
         boxes = from_upright(boxes, box_format, ops)
-    extras = {key: targets[key] for key in ("corners", "difficult") if key in keys}
+    extras = {key: targets[key] for key in TARGETS if key in keys - {"boxes", "labels"}}
     return {"boxes": boxes, "labels": labels, **extras}
 
 
@@ -43,6 +44,8 @@ def loss_targets(targets: dict[str, Tensor], classes: int, trim: bool) -> dict[s
 
     `trim` drops the slots that no image uses, which saves time where shapes may vary.
     """
+    by_class = {key: targets[key] for key in CLASS_KEYS if key in targets}
+    targets = {key: value for key, value in targets.items() if key not in by_class}
     if trim:
         used = ops.cast(ops.any(targets["labels"] != -1, axis=0), "int32")
         count = ops.max(used * (ops.arange(ops.shape(used)[0], dtype="int32") + 1), initial=0)
@@ -53,11 +56,14 @@ def loss_targets(targets: dict[str, Tensor], classes: int, trim: bool) -> dict[s
 
         message = f"labels must be from 0 to {classes - 1}, and -1 for padding"
         tf.debugging.assert_less(labels, classes, message)
+    ignored_labels = ops.cast(targets.get("ignored_labels", labels), "int32")
     if "difficult" in targets:
         labels = ops.where(ops.cast(targets["difficult"], "bool") & (labels >= 0), IGNORED, labels)
     return {
         "boxes": ops.pad(targets["boxes"], [(0, 0), (0, 1), (0, 0)]),
         "labels": ops.pad(labels, [(0, 0), (0, 1)], constant_values=-1),
+        "ignored_labels": ops.pad(ignored_labels, [(0, 0), (0, 1)], constant_values=-1),
+        **by_class,
     }
 
 

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -13,7 +13,7 @@ from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
 from kerasrdd.training.folder import RunFolder
 from kerasrdd.training.recipe import LENGTHS, Recipe, read_recipe
-from kerasrdd.training.splits import Splits, choose_splits
+from kerasrdd.training.splits import Data, Splits, choose_splits
 
 if TYPE_CHECKING:
     from kerasrdd.models import Detector
@@ -32,7 +32,7 @@ class Job(NamedTuple):
 
 
 def train(
-    data: PathLike | Dataset,
+    data: Data | Sequence[Data],
     output: PathLike,
     val: Dataset | None = None,
     recipe: str | None = None,
@@ -42,14 +42,15 @@ def train(
     """Does what `kerasrdd train` does, and returns the best model.
 
     Args:
-        data: A dataset's folder, or a dataset.
+        data: A dataset's folder, or a dataset; or a list of them, to combine.
         output: The run's folder.
         val: The images to validate on, in place of the folder's split or a held-out tenth.
         recipe: A recipe's name, or a TOML file.
         settings: Any of a recipe's, such as `model`, `minutes`, `epochs` or `batch_size`.
     """
     started = time.monotonic()
-    with prepared(data, output, val, recipe, resume, settings) as job:
+    datasets = data if isinstance(data, list | tuple) else [data]
+    with prepared(datasets, output, val, recipe, resume, settings) as job:
         from kerasrdd.models import load
         from kerasrdd.training import run
 
@@ -59,7 +60,7 @@ def train(
 
 @contextmanager
 def prepared(
-    data: PathLike | Dataset,
+    data: Sequence[Data],
     output: PathLike,
     val: Dataset | None,
     recipe_name: str | None,

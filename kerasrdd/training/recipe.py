@@ -23,6 +23,7 @@ POSITIVE = (
     "scale",
     "long_side",
     "tile_size",
+    "weight",
 )
 CHOICES = {
     "boxes": ("oriented", "upright"),
@@ -45,6 +46,32 @@ class Sgd:
 
 
 @dataclass(frozen=True)
+class Source:
+    """One of several datasets, and how to read it.
+
+    Attributes:
+        data: Its folder, within the one that the run is given.
+        classes: The classes to keep, each with the name to learn it by. By default, all.
+        absent: Other classes that its images are known not to hold, and so teach as background.
+        background: Whether it is a folder of images that hold no object of any class.
+        weight: Its share of the training tiles. Give one to every source, or to none.
+    """
+
+    data: str
+    split: str | None = None
+    val_split: str | None = None
+    boxes: str | None = None
+    format: str | None = None
+    classes: dict | None = None
+    absent: list = field(default_factory=list)
+    background: bool = False
+    weight: float | int | None = None
+
+    def __post_init__(self) -> None:
+        _check_fields(self)
+
+
+@dataclass(frozen=True)
 class Recipe:
     """What to train, and how. A setting left at None is chosen from the data."""
 
@@ -53,6 +80,9 @@ class Recipe:
     split: str | None = None
     val_split: str | None = None
     boxes: str | None = None
+    format: str | None = None
+    classes: dict | None = None  # those to keep, each with the name to learn it by
+    sources: list = field(default_factory=list)  # of `Source`
     bands: list | None = None
     epochs: int | None = None
     steps: int | None = None
@@ -66,20 +96,15 @@ class Recipe:
     scale: float | int | None = None
     long_side: int | None = None
     tile_size: int | None = None
+    halvings: int | None = None
+    finds_scale: bool = False
     threshold: float | int | None = None
     augmentation: Augmentation | None = None
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            value, kind = getattr(self, setting.name), setting.type
-            if isinstance(value, bool) or not isinstance(value, kind):  # type: ignore[arg-type]
-                raise InputError(f"{setting.name} can't be {value!r}")
-            if setting.name in POSITIVE and value is not None and not 0 < value < math.inf:
-                raise InputError(f"{setting.name} must be above zero, not {value}")
-            if value not in CHOICES.get(setting.name, [value]) and value is not None:
-                raise InputError(
-                    f"{setting.name} must be one of {', '.join(CHOICES[setting.name])}"
-                )
+        _check_fields(self)
+        if self.sources and (self.split or self.val_split or self.boxes or self.format):
+            raise InputError("with sources, each has its own split, val_split, boxes and format")
         if not all(isinstance(band, int) for band in self.bands or ()):
             raise InputError(f"bands must be whole numbers, not {self.bands}")
         if not 0 <= self.seed < 2**31:
@@ -96,6 +121,8 @@ class Recipe:
         for name, value in settings.items():
             if name in TABLES and isinstance(value, dict):
                 changed[name] = TABLES[name](**value)
+            elif name == "sources" and isinstance(value, list):
+                changed[name] = [s if isinstance(s, Source) else Source(**s) for s in value]
             elif isinstance(value, tuple | os.PathLike):  # as they come back from a saved run
                 changed[name] = list(value) if isinstance(value, tuple) else str(value)
         return replace(self, **changed)
@@ -106,6 +133,24 @@ class Recipe:
             return cls().with_settings(settings)
         except (InputError, TypeError) as error:
             raise InputError(f"{source}: {error}") from error
+
+
+def _check_fields(settings: Recipe | Source) -> None:
+    for setting in fields(settings):
+        name, value = setting.name, getattr(settings, setting.name)
+        mistaken_flag = isinstance(value, bool) and setting.type is not bool
+        if mistaken_flag or not isinstance(value, setting.type):  # type: ignore[arg-type]
+            raise InputError(f"{name} can't be {value!r}")
+        if value is None:
+            continue
+        if name in POSITIVE and not 0 < value < math.inf:
+            raise InputError(f"{name} must be above zero, not {value}")
+        if name in CHOICES and value not in CHOICES[name]:
+            raise InputError(f"{name} must be one of {', '.join(CHOICES[name])}")
+        if name in ("classes", "absent"):
+            texts = [*value, *value.values()] if isinstance(value, dict) else value
+            if not all(isinstance(text, str) for text in texts):
+                raise InputError(f"{name} must hold class names, not {value}")
 
 
 TABLES = {"augmentation": Augmentation, "sgd": Sgd}

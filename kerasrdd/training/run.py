@@ -14,6 +14,7 @@ from kerasrdd.errors import InputError
 from kerasrdd.models import Detector
 from kerasrdd.models.backend import accelerators, all_accelerators, best_precision, precision
 from kerasrdd.models.schedule import Schedule
+from kerasrdd.names import distinct
 from kerasrdd.training.choices import choose_model
 from kerasrdd.training.job import Job, Reporter
 from kerasrdd.training.optimizers import optimizer_for
@@ -24,6 +25,7 @@ from kerasrdd.training.supervisor import Pace, Supervisor
 
 DEFAULT_EPOCHS, LEAST_DEFAULT_STEPS = 60, 1000
 ENDLESS = 10**9
+RECORD_SETTINGS = ("tile_size", "threshold", "halvings", "finds_scale")
 
 
 def train(job: Job, started: float, reporter: Reporter) -> dict[str, Any]:
@@ -49,7 +51,7 @@ def train(job: Job, started: float, reporter: Reporter) -> dict[str, Any]:
             model.fit(
                 tiles.repeat(),
                 steps_per_epoch=ENDLESS,
-                callbacks=[supervisor, Schedule(lambda: state.progress, recipe.batch_size)],
+                callbacks=[supervisor, Schedule(state, recipe.batch_size)],
                 verbose=0,
             )
         except Exception as error:
@@ -72,7 +74,7 @@ def _pace(job: Job, started: float, progress: float) -> Pace:
 
 def _new_model(splits: Splits, recipe: Recipe) -> Detector:
     name = recipe.model or choose_model(splits.train)
-    classes = sorted({*splits.train.classes, *(splits.val.classes if splits.val else ())})
+    classes = sorted(distinct([*splits.train.classes, *(splits.val.classes if splits.val else ())]))
     if name in presets.ARCHITECTURES:
         kind, arguments = presets.ARCHITECTURES[name]
         try:
@@ -84,7 +86,7 @@ def _new_model(splits: Splits, recipe: Recipe) -> Detector:
     else:
         model = models.load(name, classes=classes)
     model.adapt(splits.train, recipe.scale, recipe.long_side, recipe.bands)
-    chosen: dict[str, Any] = {"tile_size": recipe.tile_size, "threshold": recipe.threshold}
+    chosen = {name: getattr(recipe, name) for name in RECORD_SETTINGS}
     model.record = replace(model.record, **{k: v for k, v in chosen.items() if v is not None})
     model.compile(optimizer_for(recipe))
     return model
@@ -93,6 +95,8 @@ def _new_model(splits: Splits, recipe: Recipe) -> Detector:
 def _choices(job: Job, model: Detector, augmentation: Augmentation, policy: str) -> str:
     record, name = model.record, job.recipe.model or choose_model(job.splits.train)
     size = f"a long side of {record.long_side}" if record.long_side else f"scale {record.scale:g}"
+    if record.halvings:
+        size += f" and {record.halvings} halving(s) of it"
     if record.metres_per_pixel:
         size += f" for {record.metres_per_pixel:g} m pixels"
     if record.stretch:
@@ -102,7 +106,7 @@ def _choices(job: Job, model: Detector, augmentation: Augmentation, policy: str)
     )
     turns += ", with quarter turns" * augmentation.quarter_turns + ", mirrored" * augmentation.flip
     lines = [
-        f"Data:    {job.splits.description}",
+        "Data:    " + job.splits.description.replace("\n", "\n         "),
         f"Model:   {name}, for {'upright' if model.anchors.upright else 'oriented'} boxes",
         f"Start:   {model.initialised_from}",
         *([f"Terms:   {presets.describe(name)['licence']}"] if name in presets.names() else []),

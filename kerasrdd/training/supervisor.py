@@ -1,16 +1,15 @@
 """The callback that paces a run, validates it and saves it."""
 
-import math
 import time
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import keras
 
-from kerasrdd.errors import InputError
 from kerasrdd.evaluation.voc import FIGURES
 from kerasrdd.training.folder import RunState
 from kerasrdd.training.job import Job, Reporter
+from kerasrdd.training.recovery import Recovery
 from kerasrdd.training.report import Validation, validate
 
 # Pauses, to validate or only to save, are spaced so as to take a small share of the run.
@@ -18,6 +17,8 @@ TRAINING_PER_VALIDATION, TRAINING_PER_SAVE, LEAST_SECONDS_BETWEEN = 25, 50, 60.0
 FIRST_PAUSE_SECONDS, SECONDS_PER_IMAGE = 6.0, 0.05  # a guess, until a pause has been timed
 EXIT_SECONDS = 7.0  # for the report, and for the process to end
 SECONDS_PER_READING, MOST_READINGS = 2.0, 200
+MOST_VALIDATIONS = 12
+RATE_CUT = 0.6  # each time that the run blows up
 THRESHOLD_RANGE = (0.05, 0.7)
 
 
@@ -39,6 +40,7 @@ class Supervisor(keras.callbacks.Callback):
         self.pause_seconds = FIRST_PAUSE_SECONDS + SECONDS_PER_IMAGE * len(job.splits.val or ())
         self.last_step: float | None = None
         self.next_reading = 0.0
+        self.next_progress = state.progress + 1 / MOST_VALIDATIONS
         self.next_save = self.next_validation = time.monotonic() + LEAST_SECONDS_BETWEEN
         self.steps_read = state.steps
         self.readings: list[tuple[int, float]] = []  # steps and their mean loss, since the last row
@@ -47,13 +49,21 @@ class Supervisor(keras.callbacks.Callback):
     def epoch(self) -> float:
         return round(self.state.steps / self.pace.epoch_steps, 2)
 
+    def on_train_begin(self, logs: Any = None) -> None:
+        if not self.model.optimizer.built:
+            self.model.optimizer.build(self.model.trainable_variables)
+        self.recovery = Recovery(self.model)
+        self.recovery.take_snapshot()
+
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         now, deadline = time.monotonic(), self.pace.deadline
         if batch and now > min(self.next_reading, self.next_save):
             self._read_loss()
             self.next_reading = now + SECONDS_PER_READING
             time_for_another = deadline is None or deadline - now > 4 * self.pause_seconds
-            if now > self.next_validation and time_for_another:
+            due = now > self.next_validation and self.state.progress >= self.next_progress
+            if due and time_for_another:
+                self.next_progress = self.state.progress + 1 / MOST_VALIDATIONS
                 self._validate()
                 self.pause_seconds = time.monotonic() - now
                 # The first also compiles, so it overstates what the next will cost.
@@ -85,10 +95,16 @@ class Supervisor(keras.callbacks.Callback):
     def _read_loss(self) -> None:
         state, loss = self.state, float(self.model.get_metrics_result()["loss"])
         self.model.reset_metrics()
-        if not math.isfinite(loss):
-            raise InputError("the loss is no longer a number; train with a lower learning_rate")
-        self.readings.append((state.steps - self.steps_read, loss))
-        self.steps_read = state.steps
+        steps, self.steps_read = state.steps - self.steps_read, state.steps
+        if self.recovery.has_blown_up(steps, loss):
+            self.recovery.go_back()
+            state.rate_share *= RATE_CUT
+            self.reporter.say(
+                f"epoch {self.epoch:.1f}: the loss rose to {loss:.3g}, so the run has gone back "
+                "to its last good weights, at a lower rate"
+            )
+            return
+        self.readings.append((steps, loss))
         if len(state.losses) <= state.progress * MOST_READINGS:
             state.losses.append([self.epoch, loss])
         self.reporter.show(state.progress, f"epoch {self.epoch:.1f}, loss {loss:.3f}")
@@ -96,7 +112,9 @@ class Supervisor(keras.callbacks.Callback):
     def _validate(self) -> None:
         (splits, recipe, folder), model = self.job, self.model
         steps = sum(count for count, _ in self.readings)
-        row = {"epoch": self.epoch, "loss": sum(n * loss for n, loss in self.readings) / steps}
+        row = {"epoch": self.epoch}
+        if steps:
+            row["loss"] = sum(count * loss for count, loss in self.readings) / steps
         self.readings, validation = [], None
         if splits.val is not None:
             validation = validate(model, splits.val)
