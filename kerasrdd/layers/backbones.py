@@ -4,16 +4,24 @@ import keras
 
 from kerasrdd.errors import InputError
 from kerasrdd.layers.conv import Norm
-from kerasrdd.layers.imagenet import fetch_weights
+from kerasrdd.layers.imagenet import HubModel, fetch_weights
 from kerasrdd.layers.mobilenet import mobilenet_v3_large
 from kerasrdd.layers.mobilenet_v4 import mobilenet_v4_small
-from kerasrdd.layers.resnet import BLOCKS, resnet
+from kerasrdd.layers.resnet import resnet
 
 MOBILENETS = {"mobilenet_v3_large": mobilenet_v3_large, "mobilenet_v4_small": mobilenet_v4_small}
 TIMM_WEIGHTS = {
-    "mobilenet_v3_large": "timm/mobilenetv3_large_100.ra_in1k",
-    "mobilenet_v4_small": "timm/mobilenetv4_conv_small.e2400_r224_in1k",
-    **{f"resnet{depth}": f"timm/resnet{depth}.a1_in1k" for depth in BLOCKS},
+    "mobilenet_v3_large": HubModel(
+        "timm/mobilenetv3_large_100.ra_in1k", "96f46a1c52932f27492dff66c72378eb99b443a7"
+    ),
+    "mobilenet_v4_small": HubModel(
+        "timm/mobilenetv4_conv_small.e2400_r224_in1k", "331fb803779522b685cf942e15f914fb6741c1eb"
+    ),
+    "resnet18": HubModel("timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"),
+    "resnet50": HubModel("timm/resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef"),
+    # No commit of these two has been checked, so they follow their main branch.
+    "resnet101": HubModel("timm/resnet101.a1_in1k", "main"),
+    "resnet152": HubModel("timm/resnet152.a1_in1k", "main"),
 }
 
 
