@@ -1,11 +1,15 @@
 """Chooses what runs a model's network for `detect`, and keeps it in step with the weights."""
 
+import os
 import threading
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import xxhash
 
+from kerasrdd.errors import InputError
 from kerasrdd.inference.search import Network
 from kerasrdd.inference.sizes import in_few_sizes
 from kerasrdd.models.backend import Outputs, accelerators, compile_network, on_tensorflow
@@ -24,6 +28,7 @@ class Engine:
     """OpenVINO on a CPU, recompiled whenever a weight has changed; otherwise Keras itself."""
 
     def __init__(self) -> None:
+        _backend_process()
         self.lock = threading.Lock()
         self.fingerprint: Callable[[], bytes] | None = None
         self.compiled: tuple[bytes, Network] | None = None
@@ -31,6 +36,7 @@ class Engine:
         self.loss: Callable[..., Any] | None = None
 
     def outputs(self, model: "Detector", images: Any) -> Outputs:
+        _check_not_forked()
         self.forward = self.forward or compile_network(model)
         return self.forward(images)
 
@@ -41,12 +47,37 @@ class Engine:
         from kerasrdd.inference.runtime import CompiledNetwork
 
         with self.lock:
-            # Weights can change in many ways, so they are looked at, not tracked.
-            self.fingerprint = self.fingerprint or _fingerprinter(model)
-            digest = self.fingerprint()
+            digest = self._digest(model)
             if self.compiled is None or self.compiled[0] != digest:
                 self.compiled = digest, CompiledNetwork.from_graph(to_openvino(model.forward))
             return self.compiled[1]
+
+    def _digest(self, model: "Detector") -> bytes:
+        """Weights can change in many ways, so they are looked at, not tracked."""
+        if _is_forked():  # reading a weight needs none of TensorFlow's threads, but is slower
+            return b"".join(xxhash.xxh3_64_digest(w.numpy().tobytes()) for w in model.weights)
+        self.fingerprint = self.fingerprint or _fingerprinter(model)
+        return self.fingerprint()
+
+
+@cache
+def _backend_process() -> int:
+    """Returns the process that made the first model, and so started the back end's threads."""
+    return os.getpid()
+
+
+def _is_forked() -> bool:
+    return os.getpid() != _backend_process()
+
+
+def _check_not_forked() -> None:
+    """A fork inherits no threads, so the back end would wait for them for ever."""
+    if _is_forked():
+        raise InputError(
+            "Keras's back end can't run in a process that was forked after a model was loaded: "
+            'load the model in each worker, and not before, or start the workers with "spawn", '
+            'as in multiprocessing.get_context("spawn")'
+        )
 
 
 def keras_network(model: "Detector") -> Network:
