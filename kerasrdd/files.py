@@ -1,12 +1,14 @@
 """Listing files, reading small ones within a limit, and writing any atomically."""
 
 import json
+import logging
 import os
 import shutil
 import stat
+import time
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,22 @@ PathLike = str | os.PathLike[str]
 MAX_TEXT_BYTES, MAX_JSON_BYTES = 256 * 2**20, 2 * 2**30
 HIDDEN = (".", "__MACOSX")
 SCRATCH = ".kerasrdd-scratch-"
+REPLACE_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6)  # seconds between tries, for a reader to let go
+
+
+def expand_home(path: PathLike) -> Path:
+    """Expands a leading `~`. Unlike `Path.expanduser`, it takes `~draft.csv` for a file's name."""
+    return Path(os.path.expanduser(path))
+
+
+def ends_in_slash(path: PathLike) -> bool:
+    return os.fspath(path).endswith(("/", os.sep))
+
+
+def names_folder(path: PathLike) -> bool:
+    """Whether an output is meant as a folder, such as `out`, `scale1.5` or `v1.final/`."""
+    ending = Path(path).suffix.removeprefix(".")
+    return not ending or ending.isdecimal() or ends_in_slash(path) or expand_home(path).is_dir()
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
@@ -83,8 +101,8 @@ def numbered_lines(path: Path) -> list[tuple[int, str]]:
 
 def check_not_input(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Raises if an output is one of the inputs, under any name."""
-    taken = {_identity(path): path for path in outputs if path.exists()}
-    for path in inputs if taken else ():
+    taken = {_identity(path): path for path in map(expand_home, outputs) if path.exists()}
+    for path in map(expand_home, inputs) if taken else ():
         if path.exists() and (output := taken.get(_identity(path))):
             raise InputError(f"{output}: this would overwrite an input; choose another name")
 
@@ -98,17 +116,68 @@ def _identity(path: Path) -> tuple[int, int]:
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yields a scratch path that replaces `path` once the block has ended without an error.
 
-    The block may make it a folder, if `path` is new.
+    The block may make it a folder, if `path` is new. If another program has locked `path`, the
+    new file is left beside it with a warning, so that a long run neither ends nor loses it.
     """
-    path = Path(path)
+    path = expand_home(path)
+    spare = path.with_suffix(f".kerasrdd-new{path.suffix}")
+    with scratch_beside(path) as scratch:
+        yield scratch
+        try:
+            replace_file(scratch, path)
+        except PermissionError:
+            replace_file(scratch, spare)
+            logging.getLogger("kerasrdd").warning(
+                "%s is locked, perhaps by another program. Its new content is in %s.", path, spare
+            )
+        else:
+            with suppress(OSError):
+                spare.unlink()  # if there is one, it is now the older
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """Yields a free path in the folder of `path`, with its ending, and removes it afterwards."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f"{SCRATCH}{uuid.uuid4().hex}{path.suffix}")
     try:
         yield scratch
-        scratch.replace(path)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.unlink(missing_ok=True)
+
+
+def replace_file(new: Path, path: Path) -> None:
+    """Gives `path` the content of `new`, by renaming if it can.
+
+    Windows renames nothing over a file that a program has open. Most readers soon let go, and most
+    of the rest allow the file to be written in place.
+    """
+    for pause in REPLACE_PAUSES:
+        with suppress(PermissionError):
+            new.replace(path)
+            return
+        time.sleep(pause)
+    shutil.copyfile(new, path)
+
+
+@contextmanager
+def exclusively(lock_file: Path, refusal: str) -> Iterator[None]:
+    """Raises `refusal` if another process is in such a block. One that has died is not."""
+    import filelock
+
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(lock_file, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout as error:
+        raise InputError(refusal) from error
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # on Windows, releasing it removes it
+            lock_file.unlink()
+        lock.release()
 
 
 def remove_scratch_files(folder: Path) -> None:
