@@ -1,8 +1,11 @@
 """The notebooks and the manual's Python examples run, with training cut to a few steps."""
 
+import json
 import re
 import shutil
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import keras
 import nbclient
@@ -30,6 +33,20 @@ def test_a_notebook_runs_and_shows_a_picture(path, tmp_path, monkeypatch):
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
     )
     assert any(kind.startswith("image/") for data in shown for kind in data)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("colab/*.ipynb")), ids=lambda path: path.stem)
+def test_on_a_fresh_colab_the_drive_is_mounted_before_installing(path, monkeypatch):
+    steps = []
+    colab = SimpleNamespace(drive=SimpleNamespace(mount=steps.append))
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "google.colab", colab)
+        patch.setattr("importlib.metadata.distributions", lambda name: [])
+        patch.setattr("shutil.which", lambda program: f"/bin/{program}")
+        patch.setattr("subprocess.run", lambda command, check: steps.append(command[-1]))
+        patch.setattr("os.path.exists", lambda file: "/content/drive" in steps)
+        exec("".join(json.loads(path.read_bytes())["cells"][0]["source"]), {})
+    assert steps == ["/content/drive", "/content/drive/MyDrive/kerasrdd[gpu]"]
 
 
 @pytest.mark.parametrize("page", [page for page, blocks in EXAMPLES.items() if blocks])

@@ -1,6 +1,5 @@
 """Progress and messages, on standard error, so that standard output carries results alone."""
 
-import importlib
 import os
 import sys
 from collections.abc import Iterator
@@ -11,6 +10,11 @@ from typing import Any
 import click
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")
+overwrite_option = click.option(
+    "--overwrite",
+    is_flag=True,
+    help="Replace files that you made or edited.",
+)
 _scale_option = click.option(
     "--scale",
     type=float,
@@ -90,10 +94,17 @@ def quiet_opencv() -> None:
 
 
 def import_keras_quietly() -> None:
-    """TensorFlow's C++ writes notices as it loads, whatever its log level."""
+    """TensorFlow's C++ writes notices as it loads, whatever its log level.
+
+    They would say that a GPU can't be used, so we say that ourselves.
+    """
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     with silenced(2):
-        importlib.import_module("kerasrdd.models.backend").accelerators()
+        from kerasrdd.models.gpu import unused_gpu_notice
+
+        notice = unused_gpu_notice()
+    if notice:
+        print(notice, file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import platformdirs
 import xxhash
 
 from kerasrdd.boxes.codings import CODINGS
-from kerasrdd.files import write_atomically
+from kerasrdd.files import expand_home, write_atomically
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.inference.runtime import CompiledNetwork, machine_fingerprint
 from kerasrdd.record import Record
@@ -21,6 +21,8 @@ from kerasrdd.record import Record
 MOST_ENTRIES = 16
 SUFFIX = ".compiled"
 SETTINGS = ("KERAS_BACKEND", "CUDA_VISIBLE_DEVICES", "ONEDNN_MAX_CPU_ISA")
+# Once the `gpu` extra has brought cuDNN, the network may no longer belong on the CPU.
+LIBRARIES = ("keras", "tensorflow", "nvidia-cudnn-cu12")
 
 
 class CacheEntry:
@@ -31,7 +33,7 @@ class CacheEntry:
 
     def __init__(self, files: list[Path]) -> None:
         folder = os.environ.get("KERASRDD_CACHE") or platformdirs.user_cache_dir("kerasrdd")
-        self.files, self.folder = files, Path(folder)
+        self.files, self.folder = files, expand_home(folder)
         self.path = self.folder / (self._key() + SUFFIX)
 
     def read(self) -> Predictor | None:
@@ -76,11 +78,8 @@ class CacheEntry:
             with file.open("rb") as stream:
                 key.update(hashlib.file_digest(stream, "sha256").digest())
         settings = [os.environ.get(name) for name in SETTINGS]
-        key.update(
-            repr(
-                [machine_fingerprint(), settings, _version("keras"), _version("tensorflow")]
-            ).encode()
-        )
+        versions = [_version(package) for package in LIBRARIES]
+        key.update(repr([machine_fingerprint(), settings, versions]).encode())
         return key.hexdigest()
 
     def _checksum(self, content: bytes) -> bytes:
