@@ -29,6 +29,8 @@ def in_new_process(*arguments):
 
 
 def test_the_demo_finds_most_ships(tmp_path):
+    (tmp_path / "demo.png").write_text("replaced on request, and then ours to replace")
+    assert run("demo", "--output", tmp_path / "demo.png", "--overwrite").exit_code == 0
     report = json.loads(run("demo", "--output", tmp_path / "demo.png", "--json").stdout)
     assert report["found"] >= 10 and report["false"] <= 1
     assert cv2.imread(report["picture"]).shape == (640, 640, 3)

@@ -14,6 +14,7 @@ from kerasrdd import InputError
 from kerasrdd.boxes import nms
 from kerasrdd.data.images import scale_image
 from kerasrdd.export import exporting, graph, onnx
+from kerasrdd.export.targets import check_target
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.models.engine import keras_network
 
@@ -44,7 +45,11 @@ def model(request):
 @pytest.mark.parametrize("name", RUNNERS)
 def test_an_export_gives_the_sources_boxes(name, model, tmp_path):
     image = np.tile(shapes_scene(99, model.anchors.upright)[0], (2, 3, 1))[:187, :379]
-    report = model.export(tmp_path / name, images=None if name == "a.onnx" else [image, 0 * image])
+    if name == "a.xml":
+        (tmp_path / "a.bin").write_text("replaced on request")
+    images = None if name == "a.onnx" else [image, 0 * image]
+    report = model.export(tmp_path / name, images=images, overwrite=name == "a.xml")
+    check_target(tmp_path / name, report["format"], overwrite=False)  # a rerun may replace it
     assert report["boxes_compared"] and report["largest_difference"] < 0.5
     np.save(tmp_path / "image.npy", image)
     command = [sys.executable, "-c", SCRIPT.format(RUNNERS[name]), name, *graph.OUTPUTS]

@@ -12,7 +12,7 @@ from kerasrdd import Detections, InputError
 from kerasrdd.boxes import iou
 from kerasrdd.data.preview import attach_source
 from kerasrdd.evaluation import evaluate_results
-from kerasrdd.inference.folder_run import FolderRun
+from kerasrdd.inference.folder_run import PicturesRun, ResultsRun
 
 PRESET = "hisrdd_nano_ssdd"
 OUTPUTS = [(f"a.{end}", None) for end in ("json", "jsonl", "csv", "geojson", "coco.json")]
@@ -73,7 +73,8 @@ def test_an_interrupted_run_keeps_its_results_and_resumes(output, ships, tmp_pat
         tmp_path / output,
         "--json",
     )
-    add = FolderRun.add
+    kind = PicturesRun if output == "pictures" else ResultsRun
+    add = kind.add
 
     def add_one(self, found):
         if found.path.parent.name != "a":
@@ -81,7 +82,7 @@ def test_an_interrupted_run_keeps_its_results_and_resumes(output, ships, tmp_pat
         add(self, found)
 
     with monkeypatch.context() as patch:
-        patch.setattr(FolderRun, "add", add_one)
+        patch.setattr(kind, "add", add_one)
         assert run(*command).exit_code == 1
     if output == "found.jsonl":
         assert len(kerasrdd.read_detections(tmp_path / output)) == 1

@@ -47,8 +47,13 @@ def draw_boxes(
     return picture
 
 
-def write_picture(path: Path, picture: np.ndarray) -> None:
+def encode_picture(path: Path, picture: np.ndarray) -> bytes:
+    """Returns an RGB picture in the format that the path's ending names."""
     if path.suffix.lower() not in PICTURE_SUFFIXES:
         raise InputError(f"{path}: a picture's name must end in {', '.join(PICTURE_SUFFIXES)}")
     _, encoded = cv2.imencode(path.suffix.lower(), cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
-    write_atomically(path, encoded.tobytes())
+    return encoded.tobytes()
+
+
+def write_picture(path: Path, picture: np.ndarray) -> None:
+    write_atomically(path, encode_picture(path, picture))

@@ -3,6 +3,8 @@
 Each command imports what it needs as it runs, so that `--help` and a cached `detect` start fast.
 """
 
+import io
+import sys
 import time
 from typing import Any
 
@@ -22,6 +24,12 @@ from kerasrdd.errors import InputError
 
 class _Commands(click.Group):
     """Reports a user's mistake in a line, not a traceback."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Redirected output on Windows has a local encoding, which lacks most of the world's names.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.obj = time.monotonic()  # when the command started

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import click
 
-from kerasrdd.cli.console import json_option
+from kerasrdd.cli.console import json_option, overwrite_option
 from kerasrdd.cli.model import open_predictor
+from kerasrdd.errors import InputError
+from kerasrdd.files import expand_home
 
 PRESET = "hisrdd_nano_ssdd"
 
@@ -14,17 +16,22 @@ PRESET = "hisrdd_nano_ssdd"
 @click.command()
 @click.option("--output", type=Path, default="kerasrdd-demo.png", help="The picture to write.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Draws another scene.")
+@overwrite_option
 @json_option
-def demo(output: Path, seed: int, as_json: bool) -> None:
+def demo(output: Path, seed: int, overwrite: bool, as_json: bool) -> None:
     """Run a preset on a generated radar scene, and save the picture."""
     from kerasrdd.boxes import iou
-    from kerasrdd.boxes.outputs import format_of
+    from kerasrdd.boxes.outputs import PICTURES, check_output, format_of, write_results
     from kerasrdd.data.generated import radar_scene
 
-    format_of(output, None, 1)
+    output = expand_home(output)
+    kind = format_of(output, None, 1)
+    if kind == PICTURES:
+        raise InputError(f"{output}: name a file, such as demo.png")
+    check_output(output, kind, overwrite)
     image, ships = radar_scene(seed=seed)
     (result,) = open_predictor(PRESET).stream([image])
-    result.save(output)
+    write_results([result], output, kind, overwrite)
     found = int((iou(ships, result.boxes) > 0.5).any(axis=1).sum())
     false = max(len(result) - found, 0)
     if as_json:

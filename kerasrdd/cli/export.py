@@ -7,23 +7,31 @@ from typing import Any
 import click
 
 from kerasrdd import presets
-from kerasrdd.cli.console import import_keras_quietly, json_option, quiet_opencv, silenced
-from kerasrdd.export.targets import SUFFIXES, choose_format
+from kerasrdd.cli.console import (
+    import_keras_quietly,
+    json_option,
+    overwrite_option,
+    quiet_opencv,
+    silenced,
+)
+from kerasrdd.export.targets import SUFFIXES, check_target, choose_format
+from kerasrdd.files import expand_home
 
 
 @click.command()
 @click.argument("model")
-@click.argument("output", type=Path)
+@click.argument("output")  # as text, which keeps a closing slash
 @click.option("--format", "kind", help=f"{', '.join(SUFFIXES)}. Default: by OUTPUT's ending.")
 @click.option("--images", type=Path, help="An image or a folder, to check and calibrate on.")
 @click.option("--data", type=Path, help="A labelled dataset, in place of --images.")
-@click.option("--split", help="Of --data. Default: val, or else every image.")
+@click.option("--split", help="Of --data. Default: the validation split, or else every image.")
 @click.option("--image-size", type=int, nargs=2, help="The one height and width. Default: any.")
 @click.option("--int8", is_flag=True, help="Lower an OpenVINO export to 8 bits.")
+@overwrite_option
 @json_option
 def export(
     model: str,
-    output: Path,
+    output: str,
     kind: str | None,
     images: Path | None,
     data: Path | None,
@@ -35,13 +43,15 @@ def export(
     if images and data:
         raise click.UsageError("Give --images or --data, not both.")
     presets.files_of(model)
-    choose_format(output, kind, options["int8"], bool(images or data))
+    kind = choose_format(output, kind, options["int8"], bool(images or data))
+    check_target(expand_home(output), kind, options["overwrite"])
     source: Any = images
     if data:
         from kerasrdd.data.layouts import find_layout
+        from kerasrdd.formats.splits import VALIDATION_NAMES
 
         layout = find_layout(data)
-        source = layout.open(split or layout.first_split(["val", "valid"]))
+        source = layout.open(split or layout.first_split(VALIDATION_NAMES))
     quiet_opencv()
     import_keras_quietly()
     from kerasrdd.models import load

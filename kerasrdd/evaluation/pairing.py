@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kerasrdd.boxes.outputs.names import from_column
 from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation.reading import read_result_file
@@ -18,6 +19,9 @@ def read_results(path: Path, dataset: Dataset) -> Results:
     by_stem = defaultdict(list)
     for sample in dataset:
         by_stem[sample.path.stem if sample.path else sample.name].append(sample)
+    # Another program's DOTA file names `a%20b.png` as it is, which we read as `a b`.
+    for stem, samples in list(by_stem.items()):
+        by_stem.setdefault(from_column(stem), samples)
     by_image: dict[str, Found] = {}
     for image in file.by_image:
         *folders, last = parts_of(image) or ("",)

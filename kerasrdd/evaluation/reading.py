@@ -12,6 +12,7 @@ import numpy as np
 
 from kerasrdd.boxes import Detections, from_corners, to_corners
 from kerasrdd.boxes.outputs.labels import DOTA_PREFIX
+from kerasrdd.boxes.outputs.names import from_column
 from kerasrdd.boxes.outputs.tables import CORNER_COLUMNS, from_cell
 from kerasrdd.errors import InputError
 from kerasrdd.files import (
@@ -97,7 +98,7 @@ def _dota(path: Path, classes: list[str]) -> Rows:
             if len(fields) != 9:
                 raise InputError(f"{where}: expected an image, a score and eight coordinates")
             score, *corners = parse_numbers(fields, where)
-            yield image, [Row(name, score, corners, where)]
+            yield from_column(image), [Row(name, score, corners, where)]
 
 
 def _csv(path: Path, classes: list[str]) -> Rows:

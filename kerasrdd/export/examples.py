@@ -15,7 +15,7 @@ from kerasrdd.data.images import scaled_shape
 from kerasrdd.data.opening import open_scene
 from kerasrdd.data.windows import window_around
 from kerasrdd.export.graph import Exportable, ImageSize
-from kerasrdd.inference.folder_run import find_images
+from kerasrdd.inference.sources import find_images
 
 LARGEST_SIDE = 1536  # after scaling; of a larger image, the middle is taken
 PROBE_SHAPE, PROBE_STEPS, PROBE_STEP = (250, 300), 60, 6.0

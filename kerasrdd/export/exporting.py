@@ -13,8 +13,9 @@ from kerasrdd.errors import InputError
 from kerasrdd.export.checking import compare
 from kerasrdd.export.examples import examples_of, generated_example
 from kerasrdd.export.graph import INPUT, Exportable, ImageSize, detection_graph
-from kerasrdd.export.targets import choose_format
-from kerasrdd.files import SCRATCH, PathLike
+from kerasrdd.export.targets import check_target, choose_format
+from kerasrdd.files import SCRATCH, PathLike, expand_home
+from kerasrdd.stamps import put_in_place
 
 MOST_CHECKED, MOST_FOR_INT8 = 8, 200
 
@@ -26,6 +27,7 @@ def export(
     images: Any = None,
     image_size: ImageSize = None,
     int8: bool = False,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Returns `path`, `format`, `boxes_compared`, `largest_difference` and perhaps `int8`.
 
@@ -34,9 +36,11 @@ def export(
         images: Files, folders, arrays or a dataset to check it on, in place of a generated image.
         image_size: The one height and width that it is to take. By default it takes any.
         int8: Whether to lower an OpenVINO export to 8 bits, calibrated on `images`.
+        overwrite: Whether to replace files that kerasrdd didn't write, or that have changed since.
     """
-    path = Path(filepath).expanduser()
-    format = choose_format(path, format, int8, images is not None)
+    path = expand_home(filepath)
+    format = choose_format(filepath, format, int8, images is not None)
+    check_target(path, format, overwrite)
     if image_size is not None and (len(image_size) != 2 or min(image_size) < 1):
         raise InputError(f"image_size must be a height and a width, not {image_size}")
     size = None if image_size is None else (int(image_size[0]), int(image_size[1]))
@@ -68,10 +72,11 @@ def export(
             report["int8"] = lowering.quantise(draft, examples, model)
         beside = draft / "kerasrdd.json" if draft.is_dir() else Path(f"{draft}.json")
         beside.write_text(description + "\n")
+        check_target(path, format, overwrite)  # again, since exporting takes a while
         if path.is_dir():
             path.rename(Path(folder, "old"))
-        for file in draft.parent.iterdir():
-            file.replace(path.with_name(file.name))
+        for file in list(draft.parent.iterdir()):
+            put_in_place(file, path.with_name(file.name))
     return report
 
 

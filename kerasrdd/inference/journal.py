@@ -1,6 +1,5 @@
 """A folder run's results so far, a line for each image, written as each is ready."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -12,18 +11,24 @@ from kerasrdd.errors import InputError
 from kerasrdd.files import write_atomically
 from kerasrdd.formats.objects import fields_of
 
+ENDED = b'{"ended": true}'  # the last line, once a run has tried every image and saved its output
+
 
 class Journal:
-    def __init__(self, output: Path, settings: object) -> None:
+    """`settings` stands for whatever the results depend on."""
+
+    def __init__(self, output: Path, settings: str) -> None:
         self.path = Path(f"{os.path.abspath(output)}.partial.jsonl")
-        self.settings = hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
+        self.settings = settings
+
+    def is_of_interrupted_run(self) -> bool:
+        lines = self._lines()
+        return bool(lines) and lines[-1] != ENDED
 
     def read(self) -> list[Detections]:
-        # What follows the last line break was cut short as it was being written.
-        *lines, _ = (self.path.read_bytes() if self.path.exists() else b"").split(b"\n")
         results = []
         with fields_of(self.path):
-            for record in map(json.loads, lines):
+            for record in (json.loads(line) for line in self._lines() if line != ENDED):
                 if record["settings"] != self.settings:
                     raise InputError(f"{self.path}: was begun with another model or other options")
                 rows, classes = record["detections"], record["classes"]
@@ -34,14 +39,23 @@ class Journal:
 
     @contextmanager
     def open(self, earlier: Iterable[Detections]) -> Iterator[None]:
-        write_atomically(self.path, "".join(map(self._line, earlier)))
-        with self.path.open("a") as self.file:
+        write_atomically(self.path, b"".join(map(self._line, earlier)))
+        with self.path.open("ab") as self.file:
             yield
 
     def add(self, found: Detections) -> None:
         self.file.write(self._line(found))
         self.file.flush()
 
-    def _line(self, found: Detections) -> str:
+    def mark_ended(self) -> None:
+        with self.path.open("ab") as file:
+            file.write(ENDED + b"\n")
+
+    def _lines(self) -> list[bytes]:
+        # What follows the last line break was cut short as it was being written.
+        *lines, _ = (self.path.read_bytes() if self.path.exists() else b"").split(b"\n")
+        return [line.strip() for line in lines]
+
+    def _line(self, found: Detections) -> bytes:
         extras = {"classes": list(found.classes), "settings": self.settings}
-        return json.dumps(found.to_dict() | extras) + "\n"
+        return json.dumps(found.to_dict() | extras).encode() + b"\n"

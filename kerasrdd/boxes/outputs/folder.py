@@ -1,41 +1,44 @@
-"""Writes a folder of label files, and never over ones that someone made or corrected.
+"""Writes a folder of label files, in place of an earlier run's."""
 
-Those look just like ours, so the folder keeps a list of checksums of what we wrote.
-"""
-
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-import xxhash
-
-from kerasrdd.errors import InputError
-from kerasrdd.files import list_files, write_atomically
-
-MANIFEST = ".kerasrdd-written"
+from kerasrdd.boxes.detections import Detections
+from kerasrdd.stamps import check_replaceable, is_ours, remove_stamped, write_stamped
 
 
-def check_folder(folder: Path) -> dict[str, str]:
-    """Returns the checksum of each label file in the folder, or raises if one is not ours."""
-    manifest = folder / MANIFEST
-    ours = set(manifest.read_bytes().decode(errors="replace").split()) if manifest.exists() else ()
-    found = {}
-    for file in list_files(folder, (".txt", ".yaml")):
-        name = file.relative_to(folder).as_posix()
-        found[name] = _checksum(name, file.read_bytes())
-        if found[name] not in ours:
-            raise InputError(f"{file}: was made or changed by other means; name another folder")
-    return found
+class FolderFormat(NamedTuple):
+    """A format of several files.
 
+    Attributes:
+        contents: Returns the files' contents, by their paths within the folder.
+        patterns: Match every file that the format may write there.
+    """
 
-def write_folder(folder: Path, files: dict[str, str]) -> None:
-    """Replaces what we wrote before with `files`, given by their paths within the folder."""
-    before = check_folder(folder)
-    checksums = [_checksum(name, content.encode()) for name, content in files.items()]
-    write_atomically(folder / MANIFEST, "\n".join([*before.values(), *checksums]))
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    for name in before.keys() - files.keys():
-        (folder / name).unlink()
+    contents: Callable[[Sequence[Detections]], dict[str, str]]
+    patterns: tuple[str, ...]
 
+    def files_in(self, folder: Path) -> list[Path]:
+        return sorted(file for pattern in self.patterns for file in folder.glob(pattern))
 
-def _checksum(name: str, content: bytes) -> str:
-    return xxhash.xxh3_64_hexdigest(name.encode(errors="replace") + b"\0" + content)
+    def check(self, folder: Path, overwrite: bool) -> None:
+        """Raises if the folder holds labels that someone made or corrected."""
+        for file in self.files_in(folder):
+            # An emptied label file says that its image holds no object.
+            check_replaceable(file, overwrite, even_if_empty=True)
+
+    def write(
+        self, results: Sequence[Detections], folder: Path, overwrite: bool, settings: str
+    ) -> None:
+        """Removes our own files that are not written again, but never a user's."""
+        self.check(folder, overwrite)
+        files = {folder / name: content for name, content in self.contents(results).items()}
+        for file in files:  # the patterns don't reach into a linked folder
+            check_replaceable(file, overwrite, even_if_empty=True)
+        # First, since a name that differs in case alone may be the same file.
+        for file in self.files_in(folder):
+            if file not in files and is_ours(file):
+                remove_stamped(file)
+        for file, content in files.items():
+            write_stamped(file, content, settings)

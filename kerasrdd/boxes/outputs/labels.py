@@ -1,24 +1,15 @@
 """Detections in the formats of datasets: COCO, YOLO-OBB and DOTA's Task 1."""
 
 import json
-import os
-import re
-from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
+from kerasrdd.boxes.convert import to_corners
 from kerasrdd.boxes.detections import Detections
+from kerasrdd.boxes.outputs.framing import fitted_to_image
+from kerasrdd.boxes.outputs.names import as_column, file_safe, relative_paths, stems
 from kerasrdd.errors import InputError
 
 DOTA_PREFIX = "Task1_"
-
-
-def relative_paths(paths: Sequence[Path | None]) -> list[Path]:
-    """Returns images' paths below the folder that holds them all, so that no two collide."""
-    files = [Path(os.path.abspath(path)) if path else None for path in paths]
-    parents = {file.parent for file in files if file}
-    root = os.path.commonpath(parents) if parents else ""
-    return [file.relative_to(root) if file else Path(f"image{i}") for i, file in enumerate(files)]
 
 
 def coco(results: Sequence[Detections]) -> str:
@@ -55,11 +46,12 @@ def yolo(results: Sequence[Detections]) -> dict[str, str]:
     classes = _classes(results)
     names = json.dumps(list(classes), ensure_ascii=False)  # a JSON list is YAML too
     files = {"data.yaml": f"train: images\nval: images\nnames: {names}\n"}
-    for found, stem in zip(results, _stems(results), strict=True):
-        fractions = (found.corners / _shape(found)[::-1]).reshape(-1, 8).tolist()
+    for found, stem in zip(results, stems([found.path for found in results]), strict=True):
+        boxes, kept = fitted_to_image(found.boxes, _shape(found))
+        fractions = (to_corners(boxes) / _shape(found)[::-1]).reshape(-1, 8).tolist()
         files[f"labels/{stem}.txt"] = "".join(
             f"{classes[name]} {' '.join(f'{value:.8f}' for value in row)}\n"
-            for name, row in zip(found.names, fractions, strict=True)
+            for name, row in zip(found[kept].names, fractions, strict=True)
         )
     return files
 
@@ -67,29 +59,17 @@ def yolo(results: Sequence[Detections]) -> dict[str, str]:
 def dota(results: Sequence[Detections]) -> dict[str, str]:
     """A file for each class, with a scene's name, a score and four corners to a line."""
     lines: dict[str, list[str]] = {name: [] for name in _classes(results)}
-    for found, stem in zip(results, _stems(results), strict=True):
+    for found, stem in zip(results, stems([found.path for found in results]), strict=True):
+        scene = as_column(stem)
         rows = zip(found.names, found.scores, found.corners.reshape(-1, 8).tolist(), strict=True)
         for name, score, corners in rows:
-            lines[name].append(f"{stem} {score:.6f} {' '.join(f'{v:.2f}' for v in corners)}\n")
-    return {f"{DOTA_PREFIX}{_file_safe(name)}.txt": "".join(rows) for name, rows in lines.items()}
-
-
-def _file_safe(name: str) -> str:
-    """Escapes as a web address does, so that a class such as `car/van` names one file."""
-    return re.sub(r'[\x00-\x1f%/\\:*?"<>|]', lambda match: f"%{ord(match[0]):02X}", name)
+            lines[name].append(f"{scene} {score:.6f} {' '.join(f'{v:.2f}' for v in corners)}\n")
+    return {f"{DOTA_PREFIX}{file_safe(name)}.txt": "".join(rows) for name, rows in lines.items()}
 
 
 def _classes(results: Sequence[Detections]) -> dict[str, int]:
     names = dict.fromkeys(name for found in results for name in found.classes)
     return {name: number for number, name in enumerate(names)}
-
-
-def _stems(results: Sequence[Detections]) -> list[str]:
-    """Returns each image's path without its ending, or with it where two would be alike."""
-    paths = relative_paths([found.path for found in results])
-    stems = [path.with_suffix("").as_posix() for path in paths]
-    counts = Counter(stems)
-    return [s if counts[s] == 1 else p.as_posix() for s, p in zip(stems, paths, strict=True)]
 
 
 def _shape(found: Detections) -> tuple[int, int]:
