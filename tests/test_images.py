@@ -63,7 +63,7 @@ def test_arrays():
     with pytest.raises(InputError, match="0 to 255"):
         read_image(PICTURE / 255)
     with pytest.raises(InputError, match="shape"):
-        read_image(PICTURE.transpose(2, 0, 1))
+        read_image(PICTURE[None])
 
 
 @pytest.mark.parametrize("scale", [0.37, 0.55, 1.7])

@@ -8,45 +8,25 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import rasterio
 import shapely
 from affine import Affine
 from helpers import paint, random_boxes, read_image
 from rasterio.control import GroundControlPoint
 from rasterio.warp import transform
+from rasters import TURNED, UTM, found_in, write_raster
 
-from kerasrdd import Augmentation, Detections, InputError, open_dataset
+from kerasrdd import Augmentation, InputError, open_dataset
 from kerasrdd.boxes import iou
 from kerasrdd.boxes.codings import HISRDDAnchors
 from kerasrdd.data import pieces, raster
 from kerasrdd.data import windows as windowing
 from kerasrdd.data.adapt import adapted
 from kerasrdd.data.opening import open_scene
-from kerasrdd.data.preview import attach_source
 from kerasrdd.data.windows import windows
 from kerasrdd.record import Record
 
-UTM, ANCHORS = "EPSG:32631", HISRDDAnchors((32,), ((1.0, 1.0),))
-NORTH_UP = Affine(0.5, 0, 500_000, 0, -0.5, 5_750_000)
-TURNED = NORTH_UP @ Affine.rotation(25)
+ANCHORS = HISRDDAnchors((32,), ((1.0, 1.0),))
 PICTURE = np.random.default_rng(0).integers(1, 256, (300, 400, 3), np.uint8)
-
-
-def write_raster(path, pixels, **options):
-    bands = np.moveaxis(np.atleast_3d(pixels), -1, 0)
-    options = options if "gcps" in options else {"crs": UTM, "transform": TURNED} | options
-    path.parent.mkdir(parents=True, exist_ok=True)
-    count, height, width = bands.shape
-    with rasterio.open(
-        path, "w", "GTiff", width, height, count, dtype=bands.dtype, **options
-    ) as file:
-        file.write(bands)
-    return path
-
-
-def found_in(path, boxes):
-    found = Detections(boxes, np.full(len(boxes), 0.9), np.zeros(len(boxes), int), ["ship"])
-    return attach_source(found, open_scene(path))
 
 
 def features_of(found, path):
@@ -176,7 +156,7 @@ def test_a_large_raster_trains_within_a_memory_limit(tmp_path, monkeypatch):
                 image[paint(found[labels == 0] - [0, 0, 3, 3, 0], 64, 64) > 0].min(initial=255)
                 > 127
             )
-    assert len(batches.sampler.targets) > 1
+    assert len(batches.sampler.groups) > 1
     whole = dataset.batches(model, 4, False, 0)
     targets = [whole.batch(number)[1] for number in range(whole.length)]
     assert sum(((t["labels"] == 0) & ~t["difficult"]).sum() for t in targets) == len(boxes)

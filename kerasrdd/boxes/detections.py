@@ -3,16 +3,28 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from kerasrdd.boxes.convert import as_boxes, canonical, to_corners, to_xyxy
 from kerasrdd.boxes.georeference import Georeference
+from kerasrdd.boxes.ground import mapped_boxes
 from kerasrdd.files import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+class Source(Protocol):
+    """An image's file, which can be read again."""
+
+    @property
+    def lossy(self) -> bool:
+        """Whether its compression may have changed its pixels."""
+
+    def read(self, rows: slice, cols: slice) -> np.ndarray:
+        """Returns a part of it as 8-bit RGB, at full resolution."""
 
 
 @dataclass(eq=False)
@@ -30,6 +42,7 @@ class Detections:
         image: The RGB image to draw on, perhaps reduced, or a function that reads it.
         shape: The source image's height and width.
         georeference: Where its pixels lie on the Earth, if its file says.
+        source: Reads parts of the image's file, if it had one.
     """
 
     boxes: np.ndarray
@@ -40,6 +53,7 @@ class Detections:
     image: np.ndarray | Callable[[], np.ndarray] | None = field(default=None, repr=False)
     shape: tuple[int, int] | None = field(default=None, repr=False)
     georeference: Georeference | None = field(default=None, repr=False)
+    source: Source | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self.boxes = canonical(as_boxes(self.boxes))
@@ -73,6 +87,18 @@ class Detections:
         return to_corners(self.boxes)
 
     @property
+    def footprints(self) -> np.ndarray:
+        """(N, 4, 2) the pixels at the corners of each object's rectangle on the ground.
+
+        These are `corners`, unless the image's pixels aren't square on the ground. Then they are
+        parallelograms, and each of `boxes` has the same centre, area and spread as its own.
+        """
+        squaring = self.georeference.squaring if self.georeference else None
+        if squaring is None:
+            return self.corners
+        return to_corners(mapped_boxes(self.boxes, squaring)) @ np.linalg.inv(squaring).T
+
+    @property
     def xyxy(self) -> np.ndarray:
         """(N, 4) upright envelopes: left, top, right, bottom."""
         return to_xyxy(self.boxes)
@@ -102,7 +128,7 @@ class Detections:
                 zoom = max(image.shape[:2]) / max(self.shape)
         if image is None:
             raise ValueError("these detections have no source image: pass one")
-        return draw_boxes(image, self.corners * zoom, self.labels, self.captions())
+        return draw_boxes(image, self.footprints * zoom, self.labels, self.captions())
 
     def plot(self, image: np.ndarray | None = None, ax: "Axes | None" = None) -> "Axes":
         """Shows `draw(image)` on Matplotlib axes, new ones by default, and returns them."""

@@ -1,43 +1,78 @@
 """Where an image's pixels lie on the Earth."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-WGS84 = "OGC:CRS84"  # longitude first, as GeoJSON has it
+from kerasrdd.boxes.ground import squaring_matrix
+from kerasrdd.boxes.transforms import WGS84, MapTransform, map_transform, reprojected
+
 EQUATORIAL_RADIUS, ECCENTRICITY_SQUARED = 6378137.0, 0.00669437999014
+HIGHEST_LATITUDE = 89  # beyond it, east and north turn too quickly to measure a pixel by
 
 
 @dataclass(frozen=True)
 class Georeference:
-    """A raster's coordinate system, and its affine transform or its ground control points."""
+    """Leads between an image's pixels and the Earth.
+
+    Attributes:
+        crs: The coordinate system that `transform` leads to.
+        transform: rasterio's affine matrix, its RPCs, or a list of its ground control points.
+        shape: The image's height and width.
+
+    Example:
+        >>> found.georeference.to_lonlat(found.boxes[:, :2])
+    """
 
     crs: Any
     transform: Any
+    shape: tuple[int, int] = (0, 0)
 
     def to_lonlat(self, points: np.ndarray) -> np.ndarray:
         """Returns the longitude and latitude (..., 2) of pixel positions (..., 2)."""
-        from rasterio import transform, warp
-
-        x, y = np.reshape(points, (-1, 2)).T
-        if not len(x):
+        pixels = np.reshape(points, (-1, 2)).astype(float)
+        if not len(pixels):
             return np.zeros(np.shape(points))
-        x, y = transform.xy(self.transform, y, x, offset="ul")
-        return np.transpose(warp.transform(self.crs, WGS84, x, y)).reshape(np.shape(points))
+        lonlat = reprojected(self._map.to_map(pixels), self._map.crs, WGS84)
+        return lonlat.reshape(np.shape(points))
 
     def to_pixels(self, points: np.ndarray, crs: Any = WGS84) -> np.ndarray:
         """Returns the pixel positions (N, 2) of map coordinates (N, 2)."""
-        from rasterio import transform, warp
+        if not len(points):
+            return np.zeros((0, 2))
+        return self._map.to_pixels(reprojected(points, crs, self._map.crs))
 
-        x, y = warp.transform(crs, self.crs, *points.T)
-        return np.transpose(transform.rowcol(self.transform, x, y, op=np.positive)[::-1])
+    @property
+    def metres_per_pixel(self) -> float:
+        """The root of the ground area of the pixel at the image's centre."""
+        return float(np.sqrt(abs(np.linalg.det(self._ground_steps))))
 
-    def metres_per_pixel(self, shape: tuple[int, ...]) -> float:
-        """Returns the root of the ground area of the pixel at an image's centre."""
-        middle = np.array(shape[1::-1]) / 2
-        here, *beside = self.to_lonlat(middle + np.array([[0, 0], [1, 0], [0, 1]]))
-        return float(np.sqrt(abs(np.linalg.det(metres_between(here, np.array(beside))))))
+    @cached_property
+    def squaring(self) -> np.ndarray | None:
+        """The matrix (2, 2) that makes that pixel square on the ground; None if it is."""
+        return squaring_matrix(self._ground_steps)
+
+    @cached_property
+    def _map(self) -> MapTransform:
+        return map_transform(self.crs, self.transform, self.shape)
+
+    @cached_property
+    def _ground_steps(self) -> np.ndarray:
+        middle = np.array(self.shape[::-1]) / 2
+        try:
+            here, *beside = self.to_lonlat(middle + np.array([[0, 0], [1, 0], [0, 1]]))
+        except Exception:  # off its map; PROJ's errors have no public base class
+            return np.zeros((2, 2))
+        if HIGHEST_LATITUDE < abs(here[1]) <= 90:
+            here, *beside = reprojected(np.array([here, *beside]), WGS84, _polar_map(here[1]))
+            return np.array(beside) - here
+        return metres_between(here, np.array(beside))
+
+
+def _polar_map(latitude: float) -> str:
+    return f"+proj=aeqd +lat_0={np.sign(latitude) * 90} +datum=WGS84"
 
 
 def metres_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:

@@ -1,17 +1,11 @@
-"""Decoding, scaling and padding images: the one path that training and prediction share."""
+"""Kinds of image file, their limits, and the scaling and padding that every path shares."""
 
-import os
-import struct
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
 from kerasrdd.errors import InputError
-from kerasrdd.files import read_bytes
 
 # GDAL reads these in windows, each through the one driver named.
 RASTER_DRIVERS = {
@@ -24,64 +18,6 @@ RASTER_DRIVERS = {
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", *RASTER_DRIVERS)
 MAX_PIXELS = 2**30  # OpenCV's own limit for a file; we hold scaled images to it too
 MAX_FILE_BYTES = 2**31 - 1
-EXIF_ORIENTATION, TRANSPOSING = 0x0112, (5, 6, 7, 8)
-
-
-def decode_image(path: Path) -> np.ndarray:
-    """Returns a file as (H, W, 1 or 3) grey or RGB at its own depth, turned as EXIF says."""
-    content = read_bytes(path, MAX_FILE_BYTES)
-    if not content:
-        raise InputError(f"{path}: the file is empty")
-    try:
-        image = cv2.imdecode(
-            np.frombuffer(content, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
-        )
-    except cv2.error as error:
-        raise InputError(
-            f"{path}: damaged, or too large to read whole: the limit is {MAX_PIXELS:,} pixels. "
-            "A GeoTIFF is read in windows"
-        ) from error
-    if image is None:
-        raise InputError(f"{path}: not an image that can be read, or cut short")
-    return image[..., None] if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2RGB, image)
-
-
-def header_shape(path: Path) -> tuple[int, int]:
-    """Returns the height and width that `decode_image` would give, without decoding."""
-    status = os.stat(path)
-    return _header_shape(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
-
-
-@lru_cache(maxsize=2**17)  # reading labels, checking them and adapting to them each ask
-def _header_shape(path: Path, version: tuple[int, ...]) -> tuple[int, int]:
-    exif_kind, *kinds = _pillow_kinds()
-    with open(path, "rb") as file:
-        for kind in kinds:
-            file.seek(0)
-            try:
-                header = kind(file)
-                exif = exif_kind()
-                exif.load(header.info.get("exif", b""))
-            except (SyntaxError, OSError, ValueError, struct.error):
-                continue
-            turned = "exif" in header.info and exif.get(EXIF_ORIENTATION) in TRANSPOSING
-            return header.size if turned else header.size[::-1]
-    height, width, _ = decode_image(path).shape  # which says what is wrong with the file
-    return height, width
-
-
-@cache
-def _pillow_kinds() -> list[Any]:
-    # Not Image.open, which refuses sizes that are usual for aerial images.
-    from PIL import BmpImagePlugin, Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
-
-    return [
-        Image.Exif,
-        JpegImagePlugin.JpegImageFile,
-        PngImagePlugin.PngImageFile,
-        BmpImagePlugin.BmpImageFile,
-        WebPImagePlugin.WebPImageFile,
-    ]
 
 
 def scaled_shape(shape: Sequence[int], scale: float, multiple: int = 1) -> tuple[int, int]:

@@ -4,35 +4,45 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from kerasrdd.data.arrays import as_array
 from kerasrdd.data.images import IMAGE_SUFFIXES, RASTER_DRIVERS
-from kerasrdd.data.scene import Picture, Scene
+from kerasrdd.data.picture import Picture
+from kerasrdd.data.picture_files import header_shape, tiff_orientation
+from kerasrdd.data.placing import map_georeference, world_file
+from kerasrdd.data.scene import Scene
 from kerasrdd.errors import InputError
 from kerasrdd.files import check_file
 from kerasrdd.record import Bands, Stretch
 from kerasrdd.xml_files import read_xml
 
-LARGEST_PLAIN_TIFF = 4096**2  # pixels
-SIDECAR_DRIVERS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}
+SIDECAR_DRIVERS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".bmp": "BMP", ".webp": "WEBP"}
 
 
 def open_scene(source: Any, bands: Bands = None, stretch: Stretch = None) -> Scene:
+    """Opens a path, an array or one of Pillow's images, with a model's bands and stretch."""
     if not isinstance(source, str | os.PathLike):
-        return Picture(np.asarray(source), bands, stretch)
+        return Picture(as_array(source), bands, stretch)
     path = (source if isinstance(source, Path) else Path(source)).expanduser()
     suffix = path.suffix.lower()
     if suffix not in RASTER_DRIVERS and suffix != ".vrt":
-        picture = Picture(path, bands, stretch)
-        if suffix in SIDECAR_DRIVERS and os.path.exists(f"{path}.aux.xml"):
-            picture.georeference = _raster(path, SIDECAR_DRIVERS[suffix]).georeference
-        return picture
+        return _picture(path, bands, stretch)
     if not check_file(path):
         raise InputError(f"{path}: the file is empty")
     if suffix == ".vrt":
         _check_mosaic(path)
     raster = _raster(path, RASTER_DRIVERS.get(suffix, "VRT"), bands, stretch)
-    return Picture(path, bands, stretch) if _is_photograph(raster) else raster
+    return Picture(path, bands, stretch) if _is_turned_photograph(raster) else raster
+
+
+def _picture(path: Path, bands: Bands, stretch: Stretch) -> Picture:
+    picture = Picture(path, bands, stretch)
+    driver = SIDECAR_DRIVERS.get(path.suffix.lower())
+    if driver and os.path.exists(f"{path}.aux.xml"):
+        described = _raster(path, driver)
+        picture.georeference, picture.nodata = described.georeference, described.nodata
+    elif world_file(path):
+        picture.georeference = map_georeference(path, header_shape(path, turned=False))
+    return picture
 
 
 def _raster(path: Path, driver: str, bands: Bands = None, stretch: Stretch = None) -> Any:
@@ -41,14 +51,11 @@ def _raster(path: Path, driver: str, bands: Bands = None, stretch: Stretch = Non
     return Raster(path, driver, bands, stretch)
 
 
-def _is_photograph(raster: Any) -> bool:
-    """A small, plain TIFF may be CMYK or carry an orientation, which GDAL leaves alone."""
+def _is_turned_photograph(raster: Any) -> bool:
+    """A TIFF from a camera or a scanner may carry an orientation, which GDAL leaves alone."""
     file = raster.file
-    plain = file.driver == "GTiff" and raster.eight_bit and not raster.georeference
-    kinds = {kind.name for kind in file.colorinterp}
-    colour = not kinds & {"undefined", "alpha"} and (file.count == 1 or "gray" not in kinds)
-    unmasked = file.mask_flag_enums[0][0].name == "all_valid"
-    return plain and colour and unmasked and file.height * file.width <= LARGEST_PLAIN_TIFF
+    plain = file.driver == "GTiff" and file.count <= 4 and not raster.georeference
+    return plain and tiff_orientation(raster.path) != 1
 
 
 def _check_mosaic(path: Path) -> None:

@@ -1,5 +1,7 @@
 """The one rule that makes any bands, of any depth, into 8-bit RGB."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,34 @@ from kerasrdd.record import Bands, Stretch
 
 STRETCH_PERCENTILES = (0.1, 99.9)
 MEASURED_VALUES = 2**20
+
+
+class Block(NamedTuple):
+    """A rectangle of an image, at the image's own depth.
+
+    Attributes:
+        values: (H, W, 1 or 3).
+        missing: Which values are no-data, as (H, W, 1) or like `values`; None if all are data.
+    """
+
+    values: np.ndarray
+    missing: np.ndarray | None = None
+
+    def cut(self, rows: slice, cols: slice) -> "Block":
+        missing = None if self.missing is None else self.missing[rows, cols]
+        return Block(self.values[rows, cols], missing)
+
+    def without(self, missing: np.ndarray) -> "Block":
+        """Returns the block with more of it marked as no-data."""
+        return Block(self.values, missing if self.missing is None else self.missing | missing)
+
+    def present(self) -> np.ndarray:
+        """Returns which values are data. NaN and infinity never are."""
+        finite = np.isfinite(self.values)
+        return finite if self.missing is None else finite & ~self.missing
+
+    def data(self) -> np.ndarray:
+        return self.values[self.present()]
 
 
 def band_numbers(bands: Bands, count: int, source: object) -> list[int]:
@@ -19,15 +49,13 @@ def band_numbers(bands: Bands, count: int, source: object) -> list[int]:
     return list(bands or ((1, 2, 3) if count >= 3 else (1,)))
 
 
-def has_data(pixels: np.ndarray) -> np.ndarray:
-    """Zero, NaN and infinity are no-data."""
-    return np.isfinite(pixels) & (pixels != 0)
-
-
-def some_values(pixels: np.ndarray) -> np.ndarray:
+def some_values(blocks: list[Block]) -> np.ndarray:
     """Returns enough of the values that are data to measure a stretch by."""
-    values = pixels[has_data(pixels)]
-    return values[:: len(values) // MEASURED_VALUES // 6 * 6 + 1]  # a step that visits every band
+    if not blocks:
+        return np.zeros(0)
+    values = np.concatenate([block.data() for block in blocks])
+    step = len(values) // MEASURED_VALUES // 6 * 6 + 1  # one that visits every band
+    return values[::step].astype(np.float64)
 
 
 def measure_stretch(values: np.ndarray) -> Stretch:
@@ -37,18 +65,22 @@ def measure_stretch(values: np.ndarray) -> Stretch:
     return (low, high) if high > low else (low - max(abs(low), 1.0), high)
 
 
-def to_rgb(pixels: np.ndarray, stretch: Stretch) -> np.ndarray:
-    """Returns (H, W, 1 or 3) as 8-bit RGB. Deep pixels spread `stretch` over 0 to 255."""
-    if pixels.dtype != np.uint8:
-        low, high = stretch or (0, 1)
-        gain = 255 / (high - low)
-        if pixels.dtype == np.uint16:
-            table = ((np.arange(2**16) - low) * gain).clip(0, 255).round().astype(np.uint8)
-            table[0] = 0
-            pixels = table[pixels]
-        else:
-            with np.errstate(over="ignore"):
-                spread = ((pixels - low) * gain).clip(0, 255).round()
-            pixels = np.where(has_data(pixels), spread, 0).astype(np.uint8)
+def to_rgb(block: Block, stretch: Stretch) -> np.ndarray:
+    """Returns 8-bit RGB with black for no-data. Deep values spread `stretch` over 0 to 255."""
+    pixels = block.values
+    if pixels.dtype == np.uint16:
+        pixels = _spread(np.arange(2**16), stretch)[pixels]
+    elif pixels.dtype != np.uint8:
+        pixels = _spread(pixels, stretch)
+    if block.missing is not None:
+        pixels = pixels * ~block.missing
     pixels = np.ascontiguousarray(pixels)
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.shape[2] == 1 else pixels
+
+
+def _spread(values: np.ndarray, stretch: Stretch) -> np.ndarray:
+    low, high = stretch or (0.0, 1.0)
+    values = values.astype(np.promote_types(values.dtype, np.float32), copy=False)
+    with np.errstate(over="ignore"):
+        levels = (values - low) * (255 / (high - low))
+    return np.where(np.isfinite(values), levels.clip(0, 255).round(), 0).astype(np.uint8)

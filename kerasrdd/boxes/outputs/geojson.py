@@ -9,6 +9,7 @@ import numpy as np
 
 from kerasrdd.boxes.detections import Detections
 from kerasrdd.boxes.georeference import metres_between
+from kerasrdd.boxes.mosaic import without_repeats
 from kerasrdd.boxes.overlap import signed_area
 
 DEGREE_DIGITS = 9  # a tenth of a millimetre
@@ -21,6 +22,7 @@ def feature_collection(results: Sequence[Detections]) -> str:
             len(unplaced),
             unplaced[0],
         )
+    results = without_repeats(results)
     lines = ",\n".join(json.dumps(feature) for found in results for feature in _features(found))
     return f'{{"type": "FeatureCollection", "features": [\n{lines}\n]}}\n'
 
@@ -36,7 +38,7 @@ def _features(found: Detections) -> Iterator[dict[str, Any]]:
 
 def _places(found: Detections) -> list[tuple[Any, dict[str, float]]]:
     assert found.georeference is not None
-    rings = found.georeference.to_lonlat(found.corners)
+    rings = found.georeference.to_lonlat(found.footprints)
     sides = metres_between(rings[:, :2], rings[:, 1:3])
     lengths = np.linalg.norm(sides, axis=2)
     east, north = sides[np.arange(len(sides)), lengths.argmax(axis=1)].T
