@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from kerasrdd.boxes import Detections
     from kerasrdd.boxes.outputs import save_detections
     from kerasrdd.data import Augmentation, make_dataset, open_dataset
+    from kerasrdd.data.combining import combine
     from kerasrdd.errors import InputError
     from kerasrdd.evaluation import evaluate, read_detections
     from kerasrdd.models import FCOS, HISFCOS, HISRDD, RDD, load
@@ -25,6 +26,7 @@ __all__ = [
     "Augmentation",
     "Detections",
     "InputError",
+    "combine",
     "evaluate",
     "load",
     "make_dataset",
@@ -42,6 +44,7 @@ _HOMES = {
     "Augmentation": "data",
     "Detections": "boxes",
     "InputError": "errors",
+    "combine": "data.combining",
     "evaluate": "evaluation",
     "load": "models",
     "make_dataset": "data",

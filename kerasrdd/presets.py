@@ -12,6 +12,8 @@ _PACKAGE = Path(__file__).parent
 ZOO = _PACKAGE / "zoo" if (_PACKAGE / "zoo").is_dir() else _PACKAGE.parent / "zoo"
 DESCRIPTION, WEIGHTS, RECIPE = "preset.json", "weights.safetensors", "recipe.toml"
 
+DEFAULT = "hisrdd_nano_aerial"
+
 # Names that `kerasrdd train` builds afresh, each a class in `kerasrdd.models` and its arguments.
 _NANO = {"width": 64, "levels": 3}
 ARCHITECTURES: dict[str, tuple[str, dict[str, Any]]] = {

@@ -14,6 +14,8 @@ Bands = Sequence[int] | None
 Stretch = tuple[float, float] | None
 LARGEST_GROUND_FACTOR = 8
 MOST_HALVINGS = 4
+LARGEST_SCALE = 2.0  # that is ever chosen for the user
+TWIN_IOU = 0.7  # a ship in its harbour, or a pitch in its running track, overlaps less
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,11 @@ class Record:
     def of(cls, classes: Iterable[str], **settings: Any) -> "Record":
         return cls(classes, **settings)  # type: ignore[arg-type]
 
+    @property
+    def twin_threshold(self) -> float:
+        """The IoU above which two boxes are one object, whatever their classes."""
+        return max(self.nms_threshold, TWIN_IOU)
+
     def at_scale(self, scale: float) -> "Record":
         """Returns a record that resizes every image by this one factor."""
         fixed = replace(self, long_side=None, metres_per_pixel=None, halvings=0, finds_scale=False)
@@ -91,11 +98,14 @@ class Record:
         if not (metres_per_pixel and self.metres_per_pixel):
             return self.scale
         factor = metres_per_pixel / self.metres_per_pixel
-        if factor > LARGEST_GROUND_FACTOR:
+        if factor > LARGEST_GROUND_FACTOR * (LARGEST_SCALE if self.finds_scale else 1):
             raise InputError(
                 f"its pixels of {metres_per_pixel:.3g} m are too coarse for a model trained at "
                 f"{self.metres_per_pixel:.3g} m; to search it anyway, set the scale"
             )
+        if self.finds_scale:
+            # It knows a wide range of sizes, so half an octave is near enough.
+            return min(self.scale * 2 ** (round(2 * math.log2(factor)) / 2), LARGEST_SCALE)
         return self.scale * float(f"{factor:.2g}")  # so that alike scenes share one scale
 
 

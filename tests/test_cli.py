@@ -156,7 +156,7 @@ def test_an_interrupted_run_resumes_with_its_optimiser(ships, tmp_path, monkeypa
     other = shutil.copytree(ships, tmp_path / "other")
     (other / "ImageSets/Main/train.txt").write_text("s01\ns02\ns03")
     assert "other images" in run("train", other, *command[2:], "--resume").stderr
-    with RunFolder(tmp_path).held(None, RunFolder(tmp_path)._read_settings()["data"], resume=True):
+    with RunFolder(tmp_path).held(None, {}, resume=True):
         assert "another run is training" in run(*command, "--resume").stderr
     assert run(*command, "--resume").exit_code == 0
     assert int(kerasrdd.load(tmp_path / "checkpoint.keras").optimizer.iterations) == 6
@@ -177,7 +177,7 @@ def test_python_trains_as_the_command_does_and_says_what_it_chose(tmp_path, caps
     assert model.anchors.upright and model.classes == ["bar", "square"]
     said = capsys.readouterr().err
     assert all(text in said for text in ("hisfcos_nano_voc2007", "Terms:", "tiles, upright"))
-    assert choose_model(shapes_dataset(range(6))) == "hisrdd_nano_vhr10"
+    assert choose_model(shapes_dataset(range(6))) == "hisrdd_nano_aerial"
 
 
 def test_an_unreadable_training_image_is_named(ships, tmp_path):

@@ -7,18 +7,16 @@ from helpers import random_boxes
 from kerasrdd import InputError, open_dataset
 from kerasrdd.boxes import to_corners
 from kerasrdd.evaluation import evaluate_results
-from kerasrdd.evaluation.voc import Scorer
+from kerasrdd.evaluation.results import Found
+from kerasrdd.evaluation.voc import Scorer, Truth
 
 
 def add(scorer, boxes, scores, truth, difficult=None, as_corners=False):
     boxes, difficult = np.array(boxes, float).reshape(-1, 5), difficult or [False] * len(truth)
+    shapes = to_corners(boxes) if as_corners else boxes
     scorer.add(
-        to_corners(boxes) if as_corners else boxes,
-        np.array(scores),
-        np.zeros(len(boxes), int),
-        to_corners(truth),
-        np.zeros(len(truth), int),
-        np.array(difficult, bool),
+        Found(shapes, np.array(scores), np.zeros(len(boxes), int)),
+        Truth(to_corners(truth), np.zeros(len(truth), int), np.array(difficult, bool)),
     )
 
 

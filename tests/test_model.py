@@ -177,7 +177,7 @@ def test_the_default_rate_falls_with_the_root_of_a_small_batch(shapes, monkeypat
 
 def test_labels_past_the_last_class_are_refused():
     model, (image, boxes, _) = tiny_model(), shapes_scene(0)
-    with pytest.raises(tf.errors.InvalidArgumentError, match="labels must be from 0 to 1"):
+    with pytest.raises(InputError, match="labels must be from 0 to 1"):
         model.evaluate(image[None], {"boxes": boxes[None], "labels": np.array([[1, 2]])}, verbose=0)
 
 

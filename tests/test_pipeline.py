@@ -8,7 +8,7 @@ from kerasrdd import Augmentation, InputError, make_dataset, open_dataset
 from kerasrdd.boxes import to_xyxy
 from kerasrdd.boxes.codings import Locations
 from kerasrdd.data.adapt import adapted
-from kerasrdd.data.augment import IGNORED, crop_labels
+from kerasrdd.data.augment import crop_boxes
 from kerasrdd.models.hisrdd import ANCHORS
 from kerasrdd.record import Record
 
@@ -44,8 +44,8 @@ def test_painted_rectangles_stay_under_their_labels(painted, scale, mosaic):
 
 def test_cut_objects_keep_their_angle_or_are_ignored():
     boxes = np.array([[10, 50, 40, 10, 0.3], [-10, 20, 60, 10, 0.3], [-90, 50, 40, 10, 0.3]])
-    kept, labels = crop_labels(boxes, np.array([4, 5, 6]), 100)
-    assert labels.tolist() == [4, IGNORED]
+    rows, kept, cut = crop_boxes(boxes, 100)
+    assert rows.tolist() == [0, 1] and cut.tolist() == [False, True]
     np.testing.assert_array_equal(kept[0], boxes[0])
     assert kept[1, 4] == 0.3 and kept[1, 0] > 0 and kept[1, 2] < 30
 

@@ -80,7 +80,7 @@ def test_a_papers_recipe_takes_steps(layout, tmp_path):
     layout(tmp_path / "data")
     model = "hisfcos_resnet50" if layout in (voc, coco) else "rdd_resnet101"
     recipe = read_recipe(f"{model}_{layout.__name__}")
-    splits = choose_splits(tmp_path / "data", recipe)
+    splits = choose_splits([tmp_path / "data"], recipe)
     assert len(splits.train) >= 4
     if layout not in (dota, coco):  # one run of each architecture is enough
         return
@@ -101,7 +101,7 @@ def test_a_papers_recipe_takes_steps(layout, tmp_path):
         int(optimizer.iterations) == 2
         and float(optimizer.learning_rate) < recipe.learning_rate / 30
     )
-    with RunFolder(tmp_path / "b").held(recipe, "", False):
+    with RunFolder(tmp_path / "b").held(recipe, {}, False):
         assert RunFolder(tmp_path / "b").read_recipe() == recipe
 
 

@@ -1,6 +1,6 @@
 """How each detector's five outputs at an anchor stand for a box."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -74,3 +74,13 @@ class Locations(Anchors):
 
 
 CODINGS = {coding.__name__: coding for coding in (HISRDDAnchors, RDDAnchors, Locations)}
+
+
+def describe_anchors(anchors: Anchors) -> dict[str, Any]:
+    """Returns plain data, for `anchors_from`."""
+    return {"coding": type(anchors).__name__, **asdict(anchors)}
+
+
+def anchors_from(description: dict[str, Any]) -> Anchors:
+    shapes = tuple((width, height) for width, height in description["shapes"])
+    return CODINGS[description["coding"]](tuple(description["strides"]), shapes)

@@ -42,6 +42,28 @@ bands_option = click.option(
 )
 
 
+def _parse_classes(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    names: dict[str, str] = {}
+    for entry in filter(str.strip, text.split(",")):
+        old, equals, new = (part.strip() for part in entry.partition("="))
+        new = new if equals else old
+        if not (old and new) or names.setdefault(old, new) != new:
+            raise click.BadParameter(f"can't read {entry!r}; write it as ship,boat=ship.")
+    if not names:
+        raise click.BadParameter("name a class at least, as in ship,boat=ship.")
+    return names
+
+
+classes_option = click.option(
+    "--classes",
+    callback=_parse_classes,
+    metavar="A,B=C",
+    help="Keep only these of the dataset's classes, and rename those with an =.",
+)
+
+
 def search_options(command: Any) -> Any:
     """Adds `scale`, `bands` and `flips`."""
     flips = click.option("--flips", is_flag=True, help="Search mirrored copies too.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from kerasrdd.cli.console import Progress, boxes_option, json_option, search_options
+from kerasrdd.cli.console import Progress, boxes_option, classes_option, json_option, search_options
 from kerasrdd.cli.model import open_predictor
 from kerasrdd.errors import InputError
 
@@ -21,6 +21,7 @@ DEFAULT_SPLITS = ("test", "val", "valid", "validation")
     "--detections", type=Path, help="Result files, such as DOTA's or COCO's, in place of a model."
 )
 @click.option("--output", type=Path, help="A new .json file for the model's COCO results.")
+@classes_option
 @boxes_option
 @search_options
 @json_option
@@ -30,6 +31,7 @@ def evaluate(
     model: str | None,
     detections: Path | None,
     output: Path | None,
+    classes: dict[str, str] | None,
     boxes: Any,
     as_json: bool,
     **options: Any,
@@ -43,6 +45,8 @@ def evaluate(
     layout = find_layout(data)
     split = split or layout.first_split(DEFAULT_SPLITS)
     dataset = layout.open(split, boxes)
+    if classes is not None:
+        dataset = dataset.renamed(classes, keep_others=False)
     if output is not None:
         coco.truth_of(dataset, output)
         if detections or output.exists() or output.suffix != ".json":
@@ -55,7 +59,7 @@ def evaluate(
             results = scoring.results_of(predictor, dataset, progress.advance, **options)
         dataset = dataset.suited_to(predictor.anchors)
         if output is not None:
-            coco.write_results(output, results, dataset)
+            coco.write_results(output, results, scoring.spelt_as(dataset, results.classes))
         figures = scoring.score(results, dataset)
     if as_json:
         print(json.dumps({**figures, "split": split, "images": len(dataset)}))

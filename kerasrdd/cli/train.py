@@ -10,6 +10,7 @@ from kerasrdd.cli.console import (
     Progress,
     bands_option,
     boxes_option,
+    classes_option,
     import_keras_quietly,
     json_option,
     quiet_opencv,
@@ -31,6 +32,7 @@ from kerasrdd.cli.console import (
 @click.option("--seed", type=int, help="Default: 0.")
 @click.option("--recipe", "recipe_name", help="A recipe's name, or a TOML file of settings.")
 @click.option("--resume", is_flag=True, help="Go on with the run in --output.")
+@classes_option
 @boxes_option
 @bands_option
 @json_option

@@ -70,7 +70,8 @@ class Viewpoint:
 
     def _middles(self, shape: tuple[int, ...], side: int) -> tuple[np.ndarray, np.ndarray]:
         """Returns the image's point at the view's middle, and the nearest that is well within."""
-        x, y = rotate(*(side / 2 - self.target) / self.zoom, -self.angle)
+        way = (side / 2 - self.target) / self.zoom
+        x, y = rotate(way[0], way[1], -self.angle)
         middle = self.source + np.array([-x if self.mirror else x, y])
         near = side / 2 / self.zoom
         far = np.array(shape[1::-1]) - near

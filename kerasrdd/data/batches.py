@@ -91,7 +91,7 @@ class WholeImageBatches:
     image_shape: tuple[int | None, ...] = (None, None, None, 3)
 
     def __init__(
-        self, samples: list[Sample], record: Record, multiple: int, batch_size: int
+        self, samples: list[Sample], record: Record, multiple: int, batch_size: int, upright: bool
     ) -> None:
         by_shape: dict[tuple[int, int], list[Part]] = defaultdict(list)
         for sample in samples:
@@ -106,8 +106,9 @@ class WholeImageBatches:
             self.plan += [(shape, parts[at : at + size]) for at in range(0, len(parts), size)]
         self.length = len(self.plan)
         self.class_targets = ClassTargets(samples, record.classes)
-        own_keys = ("boxes", "labels", "corners", "difficult")
-        self.keys: tuple[str, ...] = (*own_keys, *self.class_targets.keys)
+        own_keys = ("boxes", "labels", "corners", "difficult", "envelopes")
+        self.keys: tuple[str, ...] = tuple(dict.fromkeys([*own_keys, *self.class_targets.keys]))
+        self.all_upright = upright
 
     def batch(self, number: int) -> Batch:
         shape, parts = self.plan[number % self.length]
@@ -123,7 +124,9 @@ class WholeImageBatches:
                 # An object that another window answers for is neither wanted nor false here.
                 "difficult": (sample.difficult | ~owned)[near],
             }
-            rows.append(objects | self.class_targets.of(sample.origin))
+            upright = sample.origin.upright if sample.origin else self.all_upright
+            envelopes = {"envelopes": np.full(len(self.record.classes), upright)}
+            rows.append(objects | self.class_targets.of(sample.origin) | envelopes)
         return np.stack(images), _collate(rows, _slots(*(len(row["labels"]) for row in rows)))
 
 

@@ -174,7 +174,9 @@ class Dataset:
         suited = self.suited_to(anchors)
         samples = suited.labelled_as(record.classes)
         if not augment:
-            return WholeImageBatches(samples, record, anchors.size_multiple, batch_size)
+            return WholeImageBatches(
+                samples, record, anchors.size_multiple, batch_size, suited.upright
+            )
         augmentation = suited.augmentation() if augment is True else augment
         sampler = TileSampler(samples, record, augmentation, anchors.upright, seed)
         return TrainingBatches(sampler, ClassTargets(samples, record.classes), batch_size, seed)

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kerasrdd.boxes.anchors import Anchors
+
 LARGEST_WINDOW = 2048  # pixels, after scaling
+MOST_SCORES = 2**25  # from one window, which a runtime holds several copies of
 
 
 class Span(NamedTuple):
@@ -47,12 +50,26 @@ def whole(shape: Sequence[int]) -> Window:
     return Window(Span(slice(0, shape[0])), Span(slice(0, shape[1])))
 
 
-def windows(shape: Sequence[int], scale: float, overlap: float, multiple: int = 1) -> list[Window]:
+def largest_side(anchors: Anchors, class_count: int) -> int:
+    """Returns the side of the largest window that a model searches: smaller for many classes."""
+    cells_per_pixel = sum(stride**-2 for stride in anchors.strides)
+    scores_per_pixel = cells_per_pixel * len(anchors.shapes) * class_count
+    return min(math.floor(math.sqrt(MOST_SCORES / scores_per_pixel)), LARGEST_WINDOW)
+
+
+def windows(
+    shape: Sequence[int],
+    scale: float,
+    overlap: float,
+    multiple: int = 1,
+    largest: int | None = None,
+) -> list[Window]:
     """Returns windows in row order, in the image's own pixels.
 
     After scaling, they overlap by `overlap` at least, and their sides are multiples of `multiple`.
     """
-    rows, cols = (_spans(length, scale, overlap, multiple) for length in shape[:2])
+    largest = largest or LARGEST_WINDOW
+    rows, cols = (_spans(length, scale, overlap, multiple, largest) for length in shape[:2])
     return [Window(*pair) for pair in product(rows, cols)]
 
 
@@ -66,9 +83,9 @@ def window_around(centre: np.ndarray, side: float, shape: Sequence[int]) -> Wind
     return Window(*spans)
 
 
-def _spans(length: int, scale: float, overlap: float, multiple: int) -> list[Span]:
+def _spans(length: int, scale: float, overlap: float, multiple: int, largest: int) -> list[Span]:
     scaled = length * scale
-    count = math.ceil((scaled - overlap) / max(LARGEST_WINDOW - overlap, overlap))
+    count = math.ceil((scaled - overlap) / max(largest - overlap, overlap))
     if count <= 1:
         return [Span(slice(0, length))]
     side = multiple * math.ceil(((scaled - overlap) / count + overlap) / multiple)

@@ -4,14 +4,18 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
+
 from kerasrdd.boxes import Detections
 from kerasrdd.boxes.anchors import Anchors
+from kerasrdd.boxes.convert import envelopes
 from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation import coco, pairing
 from kerasrdd.evaluation.results import Found, Results
-from kerasrdd.evaluation.voc import LOWEST_SCORE, Scorer
+from kerasrdd.evaluation.voc import LOWEST_SCORE, Scorer, Truth
 from kerasrdd.files import PathLike, read_json
+from kerasrdd.names import spellings
 from kerasrdd.record import Bands, Record, Scale
 
 
@@ -55,12 +59,13 @@ def evaluate_results(path: PathLike, dataset: Dataset) -> dict[str, Any]:
         results = coco.read_results(content, path, dataset)
     else:
         results = pairing.read_results(path, dataset)
-    if results.classes and not set(results.classes) & set(dataset.classes):
+    known = spellings(dataset.classes, results.classes)
+    if results.classes and not known:
         raise InputError(
             f"{path}: has results for {', '.join(results.classes)}, but the dataset's classes "
             f"are {', '.join(dataset.classes)}"
         )
-    results.classes.extend(name for name in dataset.classes if name not in results.classes)
+    results.classes.extend(name for name in dataset.classes if name not in known)
     return score(results, dataset)
 
 
@@ -78,21 +83,38 @@ def results_of(
         [sample.source() for sample in samples], LOWEST_SCORE, scale, bands, flips
     )
     results = Results(list(model.record.classes), {})
+    all_upright = dataset.upright
     for sample, found in zip(samples, stream, strict=True):
-        results.by_image[sample.name] = Found(found.boxes, found.scores, found.labels)
+        upright = sample.origin.upright if sample.origin else all_upright
+        as_found = Found(found.boxes, found.scores, found.labels)
+        results.by_image[sample.name] = as_envelopes(as_found, np.full(len(found), upright))
         on_image()
     return results
+
+
+def as_envelopes(found: Found, chosen: np.ndarray) -> Found:
+    """An upright label is compared with the envelope of a turned box."""
+    return found._replace(shapes=np.where(chosen[:, None], envelopes(found.shapes), found.shapes))
 
 
 def matched(results: Results, dataset: Dataset) -> Scorer:
     scorer = Scorer(results.classes)
     for sample in dataset.labelled_as(results.classes):
-        scorer.add(*results.of(sample.name), sample.corners, sample.labels, sample.difficult)
+        labelled = sample.origin.labels(results.classes) if sample.origin else None
+        truth = Truth(sample.corners, sample.labels, sample.difficult, labelled)
+        scorer.add(results.of(sample.name), truth)
     return scorer
+
+
+def spelt_as(dataset: Dataset, classes: list[str]) -> Dataset:
+    """Returns the dataset with the classes that `classes` has spelt as they are there."""
+    changes = {old: new for old, new in spellings(dataset.classes, classes).items() if old != new}
+    return dataset.renamed(changes) if changes else dataset
 
 
 def score(results: Results, dataset: Dataset) -> dict[str, Any]:
     figures = matched(results, dataset).result()
+    dataset = spelt_as(dataset, results.classes)
     if dataset.coco is not None:
         figures["coco"] = coco.twelve_figures(results, dataset, dataset.coco)
     return figures

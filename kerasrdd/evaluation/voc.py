@@ -1,15 +1,25 @@
 """Average precision as the VOC and DOTA development kits compute it."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation.matching import best_matches
+from kerasrdd.evaluation.results import Found
 
 LOWEST_SCORE = 0.01  # a model is always scored down to this confidence
 FIGURES = ("ap50", "ap50_voc07", "ap75")
+
+
+class Truth(NamedTuple):
+    """An image's objects."""
+
+    corners: np.ndarray
+    labels: np.ndarray
+    difficult: np.ndarray
+    labelled: np.ndarray | None = None  # which classes it is labelled for, if not all
 
 
 class Scorer:
@@ -26,16 +36,12 @@ class Scorer:
         # A row for each detection: score, label, IoU, its object's number, whether difficult.
         self.rows = [np.zeros((0, 5))]
 
-    def add(
-        self,
-        shapes: np.ndarray,
-        scores: np.ndarray,
-        labels: np.ndarray,
-        truth: np.ndarray,
-        true_labels: np.ndarray,
-        difficult: np.ndarray,
-    ) -> None:
-        """Adds an image's detections, (N, 5) or (N, 4, 2), and its objects' corners (M, 4, 2)."""
+    def add(self, found: Found, image: Truth) -> None:
+        """Adds an image's detections and its objects."""
+        if image.labelled is not None:
+            found = Found(*(column[image.labelled[found.labels]] for column in found))
+        shapes, scores, labels = found
+        truth, true_labels, difficult, _ = image
         objects, overlaps = best_matches(shapes, labels, truth, true_labels)
         hard = np.append(difficult, False)[objects]
         numbers = objects + self.objects_seen

@@ -45,7 +45,8 @@ def compare(run: Runner, image: np.ndarray, model: Exportable) -> list[float]:
         raise InputError(f"a box is {max(distances):.2f} px from any of the source model's")
     sure = suppress(source, record)
     sure = sure[sure.scores > record.threshold + SCORE]
-    overlaps = iou(sure.boxes, found.boxes) * (sure.labels[:, None] == found.labels)
+    overlaps = iou(sure.boxes, found.boxes)
+    overlaps *= (sure.labels[:, None] == found.labels) | (overlaps > record.twin_threshold - SCORE)
     if (overlaps.max(axis=1, initial=0) < min(record.nms_threshold, 0.5) - SCORE).any():
         raise InputError("it misses a box that the source model finds")
     if len(

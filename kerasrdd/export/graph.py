@@ -72,6 +72,8 @@ def detection_graph(model: Exportable) -> Callable[[tf.Tensor], dict[str, tf.Ten
         located = anchors.locate(number, height + bottom, width + right, ops)
         boxes = anchors.decode(tf.gather_nd(offsets, found[:, :2]), located, ops)
         kept = _greedy_nms(boxes, image * len(record.classes) + label, record.nms_threshold)
+        if len(record.classes) > 1:
+            kept = _greedy_nms(boxes, image, record.twin_threshold, among=kept)
         boxes = canonical(tf.concat([boxes[:, :4] / scale, boxes[:, 4:]], 1), ops)
         return _padded(kept, image, batch, [boxes, scores, label])
 
@@ -117,7 +119,9 @@ def _resized(pixels: tf.Tensor, scale: Any, axis: int) -> tf.Tensor:
     )[1]
 
 
-def _greedy_nms(boxes: tf.Tensor, groups: tf.Tensor, threshold: float) -> tf.Tensor:
+def _greedy_nms(
+    boxes: tf.Tensor, groups: tf.Tensor, threshold: float, among: tf.Tensor | None = None
+) -> tf.Tensor:
     """Returns which of the boxes, best first, are kept: never the last. Groups don't compete.
 
     Each turn, the best box still waiting meets its next few neighbours. Every tensor keeps its
@@ -151,7 +155,7 @@ def _greedy_nms(boxes: tf.Tensor, groups: tf.Tensor, threshold: float) -> tf.Ten
     (state,) = tf.while_loop(
         lambda state: tf.reduce_max(state) > dropped,
         turn,
-        [tf.where(ranks < last, waiting, dropped)],
+        [tf.where(ranks < last if among is None else among, waiting, dropped)],
         shape_invariants=[tf.TensorShape([None])],
     )
     return tf.equal(state, kept)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from kerasrdd.errors import InputError
-from kerasrdd.evaluation.voc import Scorer
+from kerasrdd.evaluation.results import Found
+from kerasrdd.evaluation.voc import Scorer, Truth
 from kerasrdd.export import openvino
 from kerasrdd.export.checking import exported_detections
 from kerasrdd.export.examples import Example
@@ -67,11 +68,11 @@ def _measure(
         run(image[None])
         seconds.append(time.perf_counter() - started)
         if labelled and truth is not None:
-            objects = truth.corners, truth.labels, truth.difficult
+            objects = Truth(truth.corners, truth.labels, truth.difficult)
         else:
             wanted = exported_detections(exact, image, model)
-            objects = wanted.corners, wanted.labels, np.zeros(len(wanted), bool)
-        scorer.add(found.boxes, found.scores, found.labels, *objects)
+            objects = Truth(wanted.corners, wanted.labels, np.zeros(len(wanted), bool))
+        scorer.add(Found(found.boxes, found.scores, found.labels), objects)
     if not scorer.counts.any():
         raise InputError("int8 needs images that hold objects which the model finds")
     scores = scorer.result()

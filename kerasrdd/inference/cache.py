@@ -12,7 +12,7 @@ from pathlib import Path
 import platformdirs
 import xxhash
 
-from kerasrdd.boxes.codings import CODINGS
+from kerasrdd.boxes.codings import anchors_from, describe_anchors
 from kerasrdd.files import expand_home, write_atomically
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.inference.runtime import CompiledNetwork, machine_fingerprint
@@ -48,7 +48,7 @@ class CacheEntry:
             network = CompiledNetwork.from_parts(*map(stream.read, settings["sizes"]))
         except (OSError, ValueError, RuntimeError):
             return None
-        anchors = CODINGS[settings["coding"]](**settings["anchors"])
+        anchors = anchors_from(settings["anchors"])
         return Predictor(lambda: network, Record(**settings["record"]), anchors)
 
     def write(self, predictor: Predictor) -> None:
@@ -60,8 +60,7 @@ class CacheEntry:
         settings = {
             "sizes": list(map(len, parts)),
             "record": asdict(predictor.record),
-            "coding": type(predictor.anchors).__name__,
-            "anchors": asdict(predictor.anchors),
+            "anchors": describe_anchors(predictor.anchors),
         }
         content = b"".join([json.dumps(settings).encode(), b"\n", *parts])
         with contextlib.suppress(OSError):

@@ -11,6 +11,10 @@ from kerasrdd.errors import InputError
 from kerasrdd.record import Record
 
 
+class DivergedError(InputError):
+    """The fault is the model's, and no image's."""
+
+
 class Candidates(NamedTuple):
     boxes: np.ndarray
     scores: np.ndarray
@@ -35,7 +39,7 @@ def decode(
 ) -> Candidates:
     """Returns every box that scores above `threshold` in one padded image of `size` (H, W)."""
     if np.isnan(logits.max()):
-        raise InputError("the model's outputs are not numbers: its training has diverged")
+        raise DivergedError("the model's outputs are not numbers: its training has diverged")
     least = anchors.least_probability(threshold)
     with np.errstate(divide="ignore"):
         lowest_logit = np.log(least) - np.log1p(-least)
@@ -47,10 +51,18 @@ def decode(
     return Candidates(boxes, scores[kept], labels[kept])
 
 
-def suppress(candidates: Candidates, record: Record) -> Detections:
+def thin(candidates: Candidates, record: Record) -> Candidates:
+    """Returns the best box of each cluster of one class, best first."""
     boxes, scores, labels = candidates
-    kept = nms(boxes, scores, record.nms_threshold, labels)
-    return Detections(boxes[kept], scores[kept], labels[kept], record.classes)
+    return candidates.take(nms(boxes, scores, record.nms_threshold, labels))
+
+
+def suppress(candidates: Candidates, record: Record, thinned: bool = False) -> Detections:
+    """Returns each object once, under its best class. `thinned` says that `thin` has run."""
+    found = candidates if thinned else thin(candidates, record)
+    if len(found.labels) and np.ptp(found.labels):
+        found = found.take(nms(found.boxes, found.scores, record.twin_threshold))
+    return Detections(*found, record.classes)
 
 
 def padded_results(results: list[Detections]) -> dict[str, np.ndarray]:

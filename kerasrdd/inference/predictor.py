@@ -1,9 +1,9 @@
 """The path from image files or arrays to `Detections`."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,17 +13,14 @@ from kerasrdd.data.opening import open_scene
 from kerasrdd.data.preview import attach_source
 from kerasrdd.data.scene import Scene
 from kerasrdd.errors import InputError
-from kerasrdd.inference.decoding import suppress
-from kerasrdd.inference.search import Network, Search, View, plan
+from kerasrdd.inference.decoding import Candidates, DivergedError, suppress
+from kerasrdd.inference.merging import merge_scales
+from kerasrdd.inference.reading import SceneReader, one_ahead
+from kerasrdd.inference.scales import SURE, find_scales, halved
+from kerasrdd.inference.search import Network, SceneSearch
 from kerasrdd.record import Bands, Record, Scale
 
 UNREADABLE = (InputError, OSError)
-
-
-class Step(NamedTuple):
-    scene: Scene
-    view: View
-    last: bool  # of its scene
 
 
 @dataclass
@@ -31,7 +28,7 @@ class Predictor:
     """Runs a network on images as its record says.
 
     `network` is asked for once a call, while the first image is being read. `most_candidates`
-    limits the boxes of an image that enter NMS to the best so many.
+    limits the boxes of an image that enter NMS to the best so many at each scale.
     """
 
     network: Callable[[], Network]
@@ -48,40 +45,70 @@ class Predictor:
         flips: bool = False,
         on_unreadable: Callable[[Exception], None] | None = None,
     ) -> Iterator[Detections]:
-        """Yields the detections of each path or RGB array, reading one window ahead.
+        """Yields the detections of each path or RGB array, reading ahead as it searches.
 
         An image that can't be read raises, or is skipped after a call to `on_unreadable`.
         """
         record = self.record if threshold is None else replace(self.record, threshold=threshold)
         record = record if bands is None else replace(record, bands=np.ravel(bands).tolist())
-        scaled = [record.at_scale(s) for s in np.ravel(() if scale is None else scale).tolist()]
-        steps, search = self._steps(sources, scaled or [record]), None
-        with ThreadPoolExecutor(1) as reader:
-            following: Future[Step | Exception | None] = reader.submit(next, steps, None)
+        asked = np.ravel(() if scale is None else scale).tolist()
+        given_scales = [record.at_scale(factor).scale for factor in asked]
+        with ThreadPoolExecutor(2) as pool:
+            opened = (self._open(source, record, given_scales, pool) for source in sources)
+            readers = one_ahead(opened, pool)
             network = self.network()
-            while (step := following.result()) is not None:
-                following = reader.submit(next, steps, None)
-                if isinstance(step, Step):
-                    search = search or Search(step.scene, network, record, self.anchors, flips)
-                    search.add(step.view)
-                    if step.last:
-                        found = suppress(search.finish().best(self.most_candidates), record)
-                        yield attach_source(found, step.scene)
-                        search = None
-                elif on_unreadable is None:
-                    raise step
+            for reader in readers:
+                try:
+                    if isinstance(reader, Exception):
+                        raise reader
+                    found = self._search(reader, network, record, given_scales, flips)
+                except UNREADABLE as error:
+                    if on_unreadable is None or isinstance(error, DivergedError):
+                        raise
+                    on_unreadable(error)
                 else:
-                    on_unreadable(step)
-                    search = None
+                    yield found
 
-    def _steps(self, sources: Iterable[Any], records: list[Record]) -> Iterator[Step | Exception]:
-        for source in sources:
-            try:
-                scene = open_scene(source, records[0].bands, records[0].stretch).load()
-                scales = [scene.scale_for(r) / 2**k for r in records for k in range(r.halvings + 1)]
-                todo = [(w, s) for s in scales for w in plan(scene, s, records[0], self.anchors)]
-                for number, (window, scale) in enumerate(todo, start=1):
-                    view = View(window, scale, scene.read(window, scale))
-                    yield Step(scene, view, number == len(todo))
-            except UNREADABLE as error:
-                yield error
+    def _open(
+        self, source: Any, record: Record, given_scales: list[float], pool: Executor
+    ) -> SceneReader | Exception:
+        try:
+            scene = open_scene(source, record.bands, record.stretch).load()
+            reader = SceneReader(scene, record, self.anchors, pool)
+            if scales := given_scales or _known_scales(scene, record):
+                reader.prepare(scales[0])
+        except UNREADABLE as error:
+            return error
+        return reader
+
+    def _search(
+        self,
+        reader: SceneReader,
+        network: Network,
+        record: Record,
+        given_scales: list[float],
+        flips: bool,
+    ) -> Detections:
+        scales = given_scales or _known_scales(reader.scene, record)
+        # Scales are chosen on the same evidence, whatever threshold is asked for.
+        searched = record if scales else replace(record, threshold=min(record.threshold, SURE))
+        search = SceneSearch(reader, network, searched, self.anchors, flips, self.most_candidates)
+        if scales:
+            by_scale = {scale: search.whole(scale) for scale in scales}
+        else:
+            by_scale = find_scales(search, record)
+        if given_scales:
+            candidates = Candidates.join(list(by_scale.values()))
+        else:
+            candidates = merge_scales(by_scale, record)
+        candidates = candidates.take(candidates.scores > record.threshold)
+        found = suppress(candidates, record, thinned=len(by_scale) == 1)
+        found.scales = tuple(sorted(by_scale))
+        return attach_source(found, reader.scene)
+
+
+def _known_scales(scene: Scene, record: Record) -> list[float]:
+    """Returns none if they have to be found from the pixels."""
+    if record.finds_scale and not (record.metres_per_pixel and scene.metres_per_pixel):
+        return []
+    return halved(scene.scale_for(record), record.halvings)

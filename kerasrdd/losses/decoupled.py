@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import keras
 from keras import ops
 
 from kerasrdd.boxes.anchors import Anchors
@@ -16,6 +17,7 @@ from kerasrdd.losses.matching import (
     uncontested,
 )
 from kerasrdd.losses.replicas import over_replicas
+from kerasrdd.losses.saving import Loss
 from kerasrdd.losses.taught import known_background, only_envelopes
 from kerasrdd.losses.terms import gaussian_loss, logit_floor, quality_focal_loss, rotated_iou_loss
 
@@ -23,8 +25,9 @@ LEAST_QUALITY = 0.3  # what a best anchor should score while its box is still po
 FEW_OBJECTS = 4.0
 
 
+@keras.saving.register_keras_serializable("kerasrdd")
 @dataclass(frozen=True)
-class DecoupledLoss:
+class DecoupledLoss(Loss):
     """Scores a network's `logits` (B, N, classes) and `offsets` (B, N, 5) against padded targets.
 
     Each object takes its `candidates` best anchors by rotation-decoupled matching. They are

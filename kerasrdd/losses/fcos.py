@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import keras
 from keras import ops
 
 from kerasrdd.boxes.codings import Locations
@@ -10,14 +11,16 @@ from kerasrdd.boxes.convert import columns, envelopes
 from kerasrdd.layers.base import Tensor
 from kerasrdd.losses.matching import assigned, best_claims, cells_around, learnable, square_steps
 from kerasrdd.losses.replicas import over_replicas
+from kerasrdd.losses.saving import Loss
 from kerasrdd.losses.taught import known_background
 from kerasrdd.losses.terms import cross_entropy, focal_loss, giou_loss, logit_floor
 
 RADIUS = 1.5  # strides; a positive lies this near its box's centre, so within 3 x 3 cells
 
 
+@keras.saving.register_keras_serializable("kerasrdd")
 @dataclass(frozen=True)
-class FCOSLoss:
+class FCOSLoss(Loss):
     """Focal, GIoU and centre-ness losses. Called as `DecoupledLoss` is.
 
     Attributes:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import keras
 import numpy as np
 from keras import ops
 
@@ -17,6 +18,7 @@ from kerasrdd.losses.matching import (
     steps_from,
 )
 from kerasrdd.losses.replicas import over_replicas
+from kerasrdd.losses.saving import Loss
 from kerasrdd.losses.taught import known_background, only_envelopes
 from kerasrdd.losses.terms import cross_entropy, focal_loss, gaussian_loss, smooth_l1
 
@@ -24,8 +26,9 @@ POSITIVE_IOU, NEGATIVE_IOU = 0.5, 0.4
 REACH = 0.75  # anchor sides; no box with its centre farther away has an IoU of 0.4
 
 
+@keras.saving.register_keras_serializable("kerasrdd")
 @dataclass(frozen=True)
-class RDDLoss:
+class RDDLoss(Loss):
     """Called as `DecoupledLoss` is. The defaults are the paper's; every option is ours.
 
     Attributes:

@@ -77,6 +77,11 @@ def all_accelerators(batch_size: int) -> AbstractContextManager[Any]:
     return _sharing().scope()
 
 
+def scope_of(model: keras.Model) -> AbstractContextManager[Any]:
+    """Returns the scope that variables must be made in to lie on the model's devices."""
+    return model.distribute_strategy.scope() if on_tensorflow() else nullcontext()
+
+
 @cache
 def _sharing() -> Any:
     """Made once: the collective operations of two strategies in one process collide."""
@@ -87,7 +92,7 @@ def _sharing() -> Any:
     return keras.distribution.DataParallel()
 
 
-def compile_network(model: keras.Model) -> Callable[[Any], Outputs]:
+def compile_network(model: keras.Model) -> Callable[[Any], Any]:
     """Returns the model's forward pass, on one device, for batches of any size.
 
     Keras's own `predict` would need batches that divide among the devices, and under XLA would

@@ -1,8 +1,8 @@
 """What every detector shares: compiling, fitting, predicting and saving."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +21,38 @@ from kerasrdd.inference.decoding import decode, padded_results, suppress
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.layers.base import Tensor
 from kerasrdd.losses.replicas import over_replicas
-from kerasrdd.models.backend import accelerators, compile_function, on_tensorflow, precision
+from kerasrdd.losses.saving import DetectionLoss, describe_loss, rebuild_loss
+from kerasrdd.models.backend import (
+    accelerators,
+    compile_function,
+    on_tensorflow,
+    precision,
+    scope_of,
+)
 from kerasrdd.models.engine import Engine
+from kerasrdd.models.loss_scaling import share_loss_scale
+from kerasrdd.models.migration import migrated
 from kerasrdd.models.optimizer import ConvMuon
+from kerasrdd.models.overhead import seen_from_above
 from kerasrdd.models.schedule import Schedule, default_optimizer_of
 from kerasrdd.models.start import Start
-from kerasrdd.models.targets import batch_size_of, batches, loss_targets, standard_targets
+from kerasrdd.models.tallies import Tallies, TargetCheck, refuse_faults
+from kerasrdd.models.targets import (
+    FAULTS,
+    batch_size_of,
+    batches,
+    faults_of,
+    loss_targets,
+    standard_targets,
+)
 from kerasrdd.models.validation import validate
-from kerasrdd.record import FORMAT_VERSION, Bands, Record, Scale, check_format_version
+from kerasrdd.record import FORMAT_VERSION, Bands, Record, Scale
 
-# From targets, outputs and the padded image's height and width, to named loss terms.
-DetectionLoss = Callable[[dict[str, Tensor], dict[str, Tensor], Any, Any], dict[str, Tensor]]
+
+@dataclass
+class _Losses:
+    built_with: DetectionLoss
+    present: DetectionLoss
 
 
 class Detector(keras.Model):
@@ -43,6 +64,8 @@ class Detector(keras.Model):
     Attributes:
         record: How the model sees images. Replace it to change that.
         initialised_from: Where the weights started.
+        terms: Those of the preset that it is, or was trained from.
+        detection_loss: What `fit` lowers. Replace it to change that.
     """
 
     def __init__(
@@ -61,15 +84,36 @@ class Detector(keras.Model):
         self.record = record
         # Saved files know weights by these attributes' names: renaming one breaks them.
         self.backbone, self.pyramid, self.head = start.backbone, pyramid, head
-        self.anchors, self.detection_loss = anchors, detection_loss
+        self.anchors = anchors
+        self.terms: str | None = None
+        self._engine = Engine()
+        self._losses_in_use = _Losses(detection_loss, detection_loss)
+        self._tallies: Tallies | None = None
         self.arguments, self.initialised_from = start.arguments | arguments, start.origin
         self.bounding_box_format: str | None = None
-        self._engine = Engine()
         self.build((None, None, None, 3))
 
     @property
     def classes(self) -> list[str]:
         return list(self.record.classes)
+
+    @property
+    def detection_loss(self) -> DetectionLoss:
+        return self._losses_in_use.present
+
+    @detection_loss.setter
+    def detection_loss(self, loss: DetectionLoss) -> None:
+        self._losses_in_use.present = loss
+        # These were traced with the loss before.
+        self.train_function = self._engine.loss = None
+
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        return [*super().metrics, *(self._tallies.metrics if self._tallies else ())]
+
+    def get_metrics_result(self) -> dict[str, Any]:
+        results = super().get_metrics_result()
+        return {name: value for name, value in results.items() if name not in FAULTS}
 
     def named_weights(self) -> dict[str, keras.Variable]:
         """Returns the weights by names such as `head/expand/kernel`, which presets are keyed by."""
@@ -115,7 +159,9 @@ class Detector(keras.Model):
         `scale` (a factor) or `long_side` (in pixels) fixes the first of these. `bands` are
         those to take as red, green and blue, counted from one.
         """
-        self.record = adapted(self.record, dataset, self.anchors, scale, long_side, bands)
+        self.record = adapted(
+            self.record, dataset, self.anchors, scale, long_side, bands, seen_from_above
+        )
 
     def compile(
         self,
@@ -141,6 +187,8 @@ class Detector(keras.Model):
         self._engine.loss = None
         optimizer = ConvMuon() if optimizer == "auto" else optimizer
         super().compile(optimizer=optimizer, jit_compile=jit_compile, **kwargs)
+        share_loss_scale(self)
+        self._tallies = None
         if default := default_optimizer_of(self):
             default.slow_down(self.backbone.weights)
 
@@ -154,19 +202,54 @@ class Detector(keras.Model):
     ) -> Tensor:
         if sample_weight is not None:
             raise InputError("a detector does not take sample weights")
-        return self._batch_loss(x, y, y_pred) + self._penalties()
+        terms = self._loss_terms(x, y, y_pred)
+        if self._tallies is not None:
+            # Each device has its share of a term, and the log has the mean over the devices.
+            whole = {name: term * over_replicas(1.0) for name, term in terms.items()}
+            self._tallies.add(whole, self._faults(y))
+        return sum(terms.values()) + self._penalties()
+
+    def check_targets(self, targets: Any = None) -> None:
+        """Raises if `targets`, or by default any that `fit` has seen of late, can't be right."""
+        if targets is not None:
+            refuse_faults(self._faults(targets), len(self.classes))
+        elif self._tallies is not None:
+            refuse_faults(self._tallies.counts(), len(self.classes))
+
+    def train_on_batch(self, x: Any, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        self.check_targets(y)
+        return super().train_on_batch(x, y, *args, **kwargs)
 
     def validation_loss(self, images: Any, targets: Any, outputs: dict[str, np.ndarray]) -> float:
         """Like `compute_loss`, outside a training step."""
-        self._engine.loss = self._engine.loss or compile_function(self._batch_loss)
-        return float(self._engine.loss(images, targets, outputs) + self._penalties())
+        self.check_targets(targets)
+        self._engine.loss = self._engine.loss or compile_function(self._loss_terms)
+        terms = self._engine.loss(images, targets, outputs)
+        return float(sum(terms.values()) + self._penalties())
 
-    def _batch_loss(self, images: Tensor, y: Any, outputs: dict[str, Tensor]) -> Tensor:
+    def _faults(self, y: Any) -> dict[str, Tensor]:
+        return faults_of(standard_targets(y, self.bounding_box_format), len(self.classes))
+
+    def _sample_terms(self) -> dict[str, Tensor]:
+        """Returns the loss of one blank image."""
+        side = self.anchors.size_multiple
+        cells = sum(rows * cols for _, rows, cols, _ in self.anchors.levels(side, side))
+        count = cells * len(self.anchors.shapes)
+        outputs = {
+            "logits": ops.zeros((1, count, len(self.classes))),
+            "offsets": ops.zeros((1, count, 5)),
+        }
+        targets = {"boxes": ops.ones((1, 1, 5)), "labels": ops.zeros((1, 1), "int32")}
+        return self.detection_loss(
+            loss_targets(targets, len(self.classes), False), outputs, side, side
+        )
+
+    def _loss_terms(self, images: Tensor, y: Any, outputs: dict[str, Tensor]) -> dict[str, Tensor]:
         trim = on_tensorflow() and not self.jit_compile
         targets = loss_targets(
             standard_targets(y, self.bounding_box_format), len(self.classes), trim
         )
-        return sum(self.detection_loss(targets, outputs, *self.padded_size(images)).values())
+        return self.detection_loss(targets, outputs, *self.padded_size(images))
 
     def _penalties(self) -> Tensor:
         """Returns the layers' own losses, such as regularisers', counted once over all devices."""
@@ -182,14 +265,22 @@ class Detector(keras.Model):
         callbacks: Any = None,
         **kwargs: Any,
     ) -> Any:
-        """Keras's `fit`. With `validation_data`, the logs gain `val_ap50` and its like."""
-        callbacks = list(callbacks or [])
+        """Keras's `fit`. The logs gain each loss term, and `val_ap50` and its like."""
+        if self.compiled and (self._tallies is None or self.train_function is None):
+            self._start_tallies()
+        callbacks = [TargetCheck(), *(callbacks or [])]
         schedulers = (Schedule, keras.callbacks.LearningRateScheduler)
         if not any(isinstance(callback, schedulers) for callback in callbacks):
             callbacks.insert(0, Schedule(batch_size=batch_size or batch_size_of(x)))
         if hasattr(x, "element_spec") or isinstance(x, Pipeline):
             kwargs.setdefault("shuffle", False)  # Keras would warn; our tiles are random already
         return super().fit(x, y, batch_size, *args, callbacks=callbacks, **kwargs)
+
+    def _start_tallies(self) -> None:
+        with scope_of(self):
+            tallies = Tallies()
+            tallies.expect_terms(self._sample_terms)
+        self._tallies, self.train_function = tallies, None
 
     def evaluate(
         self,
@@ -293,9 +384,10 @@ class Detector(keras.Model):
 
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
         """Writes a `.keras` file, atomically."""
-        if Path(filepath).suffix != ".keras":
+        filepath = Path(filepath).expanduser()
+        if filepath.suffix != ".keras":
             raise InputError(f"{filepath}: a model's file name must end in .keras")
-        if not overwrite and Path(filepath).exists():
+        if not overwrite and filepath.exists():
             raise InputError(f"{filepath}: exists already")
         with atomic_path(filepath) as scratch:
             super().save(scratch, **kwargs)
@@ -321,24 +413,30 @@ class Detector(keras.Model):
         return export(model, filepath, format, **options)
 
     def get_config(self) -> dict[str, Any]:
+        losses = self._losses_in_use
         return {
             "format_version": FORMAT_VERSION,
             "name": self.name,
             "record": asdict(self.record),
             "initialised_from": self.initialised_from,
+            "terms": self.terms,
+            "loss": None if losses.present is losses.built_with else describe_loss(losses.present),
             "frozen": [index for index, weight in enumerate(self.weights) if not weight.trainable],
             "arguments": keras.saving.serialize_keras_object(dict(self.arguments)),
         }
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "Detector":
-        check_format_version(config["format_version"], "the model")
+        config = migrated(config)
         record = Record(**config["record"])
         arguments = keras.saving.deserialize_keras_object(config["arguments"], custom_objects)
         model: Detector = cls(
             classes=record.classes, weights=None, name=config["name"], **arguments
         )
         model.record, model.initialised_from = record, config["initialised_from"]
+        model.terms = config["terms"]
+        if config["loss"] is not None:
+            model.detection_loss = rebuild_loss(config["loss"])
         if "frozen" in config:
             for index, weight in enumerate(model.weights):
                 weight.trainable = index not in config["frozen"]

@@ -8,6 +8,7 @@ import keras
 from keras import ops
 
 from kerasrdd.layers.base import Tensor
+from kerasrdd.models.loss_scaling import inner_optimizer
 from kerasrdd.models.optimizer import ConvMuon
 
 WARM_UP, FINAL_SHARE = 0.03, 0.01
@@ -19,8 +20,7 @@ UNKNOWN_EPOCH_STEPS = 300  # what a source of unknown length counts as, during i
 
 
 def default_optimizer_of(model: keras.Model) -> ConvMuon | None:
-    optimizer = getattr(model, "optimizer", None)
-    optimizer = getattr(optimizer, "inner_optimizer", optimizer)  # under float16's loss scaling
+    optimizer = inner_optimizer(model)
     return optimizer if isinstance(optimizer, ConvMuon) else None
 
 

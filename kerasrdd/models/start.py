@@ -31,7 +31,11 @@ def start_from(
     From ImageNet weights, norms and the stages finer than stride 8 are frozen by default. That
     is quicker, and holds up at any batch size.
     """
+    if norm not in (None, "frozen") and not str(backbone).startswith("resnet"):
+        raise InputError(f"backbone_norm={norm!r} is for a ResNet; other backbones keep their own")
     if not isinstance(backbone, str):
+        if frozen_stages:
+            raise InputError("frozen_stages is for a named backbone; set `trainable` on your own")
         origin = "the given backbone, with a random pyramid and head"
         return Start(_pyramid_outputs(backbone), {"backbone": backbone}, origin)
     if frozen_stages is None:

@@ -13,7 +13,13 @@ from kerasrdd.data.batches import CLASS_KEYS, TARGETS
 from kerasrdd.data.keras_pipeline import Pipeline
 from kerasrdd.errors import InputError
 from kerasrdd.layers.base import Tensor
-from kerasrdd.models.backend import on_tensorflow, process_count
+from kerasrdd.models.backend import process_count
+
+FAULTS = {
+    "unknown_labels": "labels must be from 0 to {last}, -1 for padding, or -2 to be ignored",
+    "fractions": "boxes must be in pixels; these look like fractions of the image's size",
+}
+LARGEST_FRACTION = 1.5
 
 
 def standard_targets(targets: Any, box_format: str | None) -> dict[str, Tensor]:
@@ -50,12 +56,10 @@ def loss_targets(targets: dict[str, Tensor], classes: int, trim: bool) -> dict[s
         used = ops.cast(ops.any(targets["labels"] != -1, axis=0), "int32")
         count = ops.max(used * (ops.arange(ops.shape(used)[0], dtype="int32") + 1), initial=0)
         targets = {key: value[:, :count] for key, value in targets.items()}
+    # Nothing is learned from a faulty label in the steps before the fault is reported.
     labels = targets["labels"]
-    if on_tensorflow():  # core Keras has no way to check inside a graph
-        import tensorflow as tf
-
-        message = f"labels must be from 0 to {classes - 1}, and -1 for padding"
-        tf.debugging.assert_less(labels, classes, message)
+    faulty = _unknown_labels(labels, classes) | (_in_fractions(targets) & (labels >= 0))
+    labels = ops.where(faulty, -1, labels)
     ignored_labels = ops.cast(targets.get("ignored_labels", labels), "int32")
     if "difficult" in targets:
         labels = ops.where(ops.cast(targets["difficult"], "bool") & (labels >= 0), IGNORED, labels)
@@ -65,6 +69,22 @@ def loss_targets(targets: dict[str, Tensor], classes: int, trim: bool) -> dict[s
         "ignored_labels": ops.pad(ignored_labels, [(0, 0), (0, 1)], constant_values=-1),
         **by_class,
     }
+
+
+def faults_of(targets: dict[str, Tensor], classes: int) -> dict[str, Tensor]:
+    """Returns whether standard targets have each of the `FAULTS`."""
+    unknown = ops.any(_unknown_labels(targets["labels"], classes))
+    return {"unknown_labels": unknown, "fractions": _in_fractions(targets)}
+
+
+def _unknown_labels(labels: Tensor, classes: int) -> Tensor:
+    return (labels >= classes) | (labels < IGNORED)
+
+
+def _in_fractions(targets: dict[str, Tensor]) -> Tensor:
+    objects = targets["labels"] >= 0
+    in_pixels = ops.max(ops.abs(targets["boxes"][..., :4]), axis=-1) > LARGEST_FRACTION
+    return ops.any(objects) & ~ops.any(objects & in_pixels)
 
 
 def batch_size_of(x: Any) -> int | None:

@@ -1,6 +1,10 @@
-"""Scores a model on batches, for `evaluate` and so for `fit`'s validation."""
+"""Scores a model on batches, for `evaluate` and so for `fit`'s validation.
+
+Each image goes through the same search and scoring as a dataset's do in `kerasrdd.evaluate`.
+"""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import keras
@@ -8,7 +12,12 @@ import numpy as np
 from keras import ops
 
 from kerasrdd.boxes import to_corners
-from kerasrdd.evaluation.voc import FIGURES, LOWEST_SCORE, Scorer
+from kerasrdd.evaluation.results import Found
+from kerasrdd.evaluation.scoring import as_envelopes
+from kerasrdd.evaluation.voc import FIGURES, LOWEST_SCORE, Scorer, Truth
+from kerasrdd.inference.predictor import Predictor
+from kerasrdd.models.backend import Outputs
+from kerasrdd.models.engine import keras_network
 from kerasrdd.models.targets import standard_targets
 
 if TYPE_CHECKING:
@@ -27,21 +36,43 @@ def validate(
         sizes.append(len(images))
         targets = standard_targets(y, model.bounding_box_format)
         targets = {key: ops.convert_to_numpy(value) for key, value in targets.items()}
-        for row, found in enumerate(model.decode_batch(images, outputs, LOWEST_SCORE)):
-            real = targets["labels"][row] >= 0
-            truth = {key: value[row][real] for key, value in targets.items()}
-            corners = truth["corners"] if "corners" in truth else to_corners(truth["boxes"])
-            difficult = truth.get("difficult", np.zeros(len(corners))).astype(bool)
-            scorer.add(
-                found.boxes,
-                found.scores,
-                found.labels,
-                corners.astype(float),
-                truth["labels"],
-                difficult,
-            )
+        for row, image in enumerate(ops.convert_to_numpy(images)):
+            found = _search(model, image, _row_of(outputs, row))
+            labelled = _row_of(targets, row)
+            if "envelopes" in labelled:
+                found = as_envelopes(found, labelled["envelopes"][found.labels])
+            scorer.add(found, _truth(labelled))
         callbacks.on_test_batch_end(step, {"loss": float(np.average(losses, weights=sizes))})
     result = scorer.result()
     logs = {"loss": float(np.average(losses, weights=sizes)), **{k: result[k] for k in FIGURES}}
     callbacks.on_test_end(logs)
     return logs
+
+
+def _row_of(batch: dict[str, np.ndarray], row: int) -> dict[str, np.ndarray]:
+    return {key: value[row] for key, value in batch.items()}
+
+
+def _search(model: "Detector", image: np.ndarray, outputs: Outputs) -> Found:
+    """Searches an image that is scaled already, and whose `outputs` at that size are at hand."""
+    padded = tuple(int(side) for side in model.padded_size(image[None]))
+
+    def network(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if images.shape[1:3] == padded:
+            return outputs["logits"][None], outputs["offsets"][None]
+        return keras_network(model)(images)
+
+    halvings = model.record.halvings
+    record = replace(model.record.at_scale(1.0), halvings=halvings, bands=None, stretch=None)
+    pixels = np.rint(image).clip(0, 255).astype(np.uint8)
+    (found,) = Predictor(lambda: network, record, model.anchors).stream([pixels], LOWEST_SCORE)
+    return Found(found.boxes, found.scores, found.labels)
+
+
+def _truth(targets: dict[str, np.ndarray]) -> Truth:
+    real = targets["labels"] >= 0
+    corners = (
+        targets["corners"][real] if "corners" in targets else to_corners(targets["boxes"][real])
+    )
+    difficult = targets.get("difficult", np.zeros(len(real)))[real].astype(bool)
+    return Truth(corners.astype(float), targets["labels"][real], difficult, targets.get("labelled"))

@@ -48,8 +48,8 @@ class RunFolder:
             raise InputError(f"{self.path}: holds a run already; name another folder, or --resume")
 
     @contextmanager
-    def held(self, recipe: Recipe, data: str, resume: bool) -> Iterator[None]:
-        """Keeps other runs out, and records the recipe and the fingerprint of the data."""
+    def held(self, recipe: Recipe, fingerprints: dict[str, str], resume: bool) -> Iterator[None]:
+        """Keeps other runs out, and records the recipe and the fingerprints of the data."""
         self.path.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.path / ".lock", blocking=False)
         try:
@@ -62,11 +62,11 @@ class RunFolder:
                 settings = {
                     "format_version": FORMAT_VERSION,
                     "recipe": asdict(recipe),
-                    "data": data,
+                    **fingerprints,
                 }
                 write_atomically(self.settings, json.dumps(settings, indent=2) + "\n")
-            elif self._read_settings().get("data", data) != data:
-                raise InputError(f"{self.path}: this run began on other images or labels")
+            else:
+                self._check_same_data(fingerprints)
             remove_scratch_files(self.path)  # of a run that was killed while saving
             try:
                 yield
@@ -76,6 +76,12 @@ class RunFolder:
                 raise
         finally:
             lock.release()
+
+    def _check_same_data(self, fingerprints: dict[str, str]) -> None:
+        """A run of an earlier format has recorded fewer of them."""
+        saved = self._read_settings()
+        if any(saved.get(name, value) != value for name, value in fingerprints.items()):
+            raise InputError(f"{self.path}: this run began on other images or labels")
 
     def read_recipe(self) -> Recipe:
         return Recipe.from_settings(self._read_settings()["recipe"], self.settings)

@@ -1,5 +1,6 @@
 """Checks a run's settings, data and folder, before the slow work begins."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ from kerasrdd import presets
 from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
+from kerasrdd.training.fingerprints import fingerprints
 from kerasrdd.training.folder import RunFolder
 from kerasrdd.training.recipe import LENGTHS, Recipe, read_recipe
 from kerasrdd.training.splits import Data, Splits, choose_splits
@@ -49,11 +51,14 @@ def train(
         settings: Any of a recipe's, such as `model`, `minutes`, `epochs` or `batch_size`.
     """
     started = time.monotonic()
-    datasets = data if isinstance(data, list | tuple) else [data]
+    datasets = [data] if isinstance(data, str | os.PathLike | Dataset) else data
     with prepared(datasets, output, val, recipe, resume, settings) as job:
         from kerasrdd.models import load
+        from kerasrdd.models.gpu import unused_gpu_notice
         from kerasrdd.training import run
 
+        if notice := unused_gpu_notice():
+            _Lines().say(notice)
         run.train(job, started, _Lines())
         return load(job.folder.model)
 
@@ -83,7 +88,7 @@ def prepared(
     elif recipe != saved:
         raise InputError(f"--resume keeps the settings in {folder.settings}; these differ")
     splits = choose_splits(data, recipe, val)
-    with folder.held(recipe, splits.fingerprint(), resume):
+    with folder.held(recipe, fingerprints(splits), resume):
         yield Job(splits, recipe, folder)
 
 

@@ -24,6 +24,7 @@ POSITIVE = (
     "long_side",
     "tile_size",
     "weight",
+    "metres_per_pixel",
 )
 CHOICES = {
     "boxes": ("oriented", "upright"),
@@ -98,6 +99,7 @@ class Recipe:
     tile_size: int | None = None
     halvings: int | None = None
     finds_scale: bool = False
+    metres_per_pixel: float | int | None = None
     threshold: float | int | None = None
     augmentation: Augmentation | None = None
 

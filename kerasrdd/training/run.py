@@ -16,6 +16,7 @@ from kerasrdd.models.backend import accelerators, all_accelerators, best_precisi
 from kerasrdd.models.schedule import Schedule
 from kerasrdd.names import distinct
 from kerasrdd.training.choices import choose_model
+from kerasrdd.training.interruption import deferred_interruption
 from kerasrdd.training.job import Job, Reporter
 from kerasrdd.training.optimizers import optimizer_for
 from kerasrdd.training.recipe import Recipe
@@ -25,13 +26,17 @@ from kerasrdd.training.supervisor import Pace, Supervisor
 
 DEFAULT_EPOCHS, LEAST_DEFAULT_STEPS = 60, 1000
 ENDLESS = 10**9
-RECORD_SETTINGS = ("tile_size", "threshold", "halvings", "finds_scale")
+RECORD_SETTINGS = ("tile_size", "threshold", "halvings", "finds_scale", "metres_per_pixel")
 
 
 def train(job: Job, started: float, reporter: Reporter) -> dict[str, Any]:
     """Returns the best model's row of the log. The recipe's minutes count from `started`."""
     splits, recipe, folder = job
     state = folder.read_state()
+    if state.best is not None and not folder.model.exists():
+        reporter.say(f"{folder.model} is gone, so the latest checkpoint takes its place")
+        models.load(folder.checkpoint).save(folder.model)
+        state.best = state.log[-1]
     if state.progress >= 1:
         reporter.say(f"{folder.path} has finished training already")
         if not folder.curves.exists():
@@ -40,27 +45,31 @@ def train(job: Job, started: float, reporter: Reporter) -> dict[str, Any]:
     keras.utils.set_random_seed(recipe.seed)
     policy = recipe.precision or best_precision()
     with precision(policy), all_accelerators(recipe.batch_size):
-        model = models.load(folder.checkpoint) if state.steps else _new_model(splits, recipe)
+        name = str(folder.checkpoint) if state.steps else recipe.model or choose_model(splits.train)
+        model = models.load(name) if state.steps else _new_model(name, splits, recipe)
         augmentation = recipe.augmentation or splits.train.suited_to(model.anchors).augmentation()
-        reporter.say(_choices(job, model, augmentation, policy))
+        reporter.say(_choices(job, name, model, augmentation, policy))
         seed = recipe.seed + state.steps
         tiles = splits.train.pipeline(model, recipe.batch_size, augmentation, seed)
-        supervisor = Supervisor(job, state, _pace(job, started, state.progress), reporter)
-        try:
-            # One endless epoch: the supervisor ends it, and the pipeline never has to restart.
-            model.fit(
-                tiles.repeat(),
-                steps_per_epoch=ENDLESS,
-                callbacks=[supervisor, Schedule(state, recipe.batch_size)],
-                verbose=0,
-            )
-        except Exception as error:
-            # tf.data wraps what our readers raise in a page of its own.
-            if cause := re.search(r"InputError: (.*)", str(error)):
-                raise InputError(cause[1]) from error
-            raise
+        with deferred_interruption() as interrupted:
+            pace = _pace(job, started, state.progress)
+            supervisor = Supervisor(job, state, pace, reporter, interrupted)
+            _fit(model, tiles, [supervisor, Schedule(state, recipe.batch_size)])
+    if state.progress < 1:
+        raise KeyboardInterrupt  # the program's own handler of the signal has let it go on
     write_report(job, state, supervisor.best)
     return state.best or {}
+
+
+def _fit(model: Detector, tiles: Any, callbacks: list[keras.callbacks.Callback]) -> None:
+    try:
+        # One endless epoch: the supervisor ends it, and the pipeline never has to restart.
+        model.fit(tiles.repeat(), steps_per_epoch=ENDLESS, callbacks=callbacks, verbose=0)
+    except Exception as error:
+        # tf.data hands on only the text of what our readers raise, within a page of its own.
+        if cause := re.search(r"InputError: (.*)", str(error)):
+            raise InputError(cause[1]) from error
+        raise
 
 
 def _pace(job: Job, started: float, progress: float) -> Pace:
@@ -72,8 +81,7 @@ def _pace(job: Job, started: float, progress: float) -> Pace:
     return Pace(epoch_steps, recipe.steps or (recipe.epochs or default_epochs) * epoch_steps)
 
 
-def _new_model(splits: Splits, recipe: Recipe) -> Detector:
-    name = recipe.model or choose_model(splits.train)
+def _new_model(name: str, splits: Splits, recipe: Recipe) -> Detector:
     classes = sorted(distinct([*splits.train.classes, *(splits.val.classes if splits.val else ())]))
     if name in presets.ARCHITECTURES:
         kind, arguments = presets.ARCHITECTURES[name]
@@ -92,8 +100,8 @@ def _new_model(splits: Splits, recipe: Recipe) -> Detector:
     return model
 
 
-def _choices(job: Job, model: Detector, augmentation: Augmentation, policy: str) -> str:
-    record, name = model.record, job.recipe.model or choose_model(job.splits.train)
+def _choices(job: Job, name: str, model: Detector, augmentation: Augmentation, policy: str) -> str:
+    record = model.record
     size = f"a long side of {record.long_side}" if record.long_side else f"scale {record.scale:g}"
     if record.halvings:
         size += f" and {record.halvings} halving(s) of it"
@@ -109,7 +117,7 @@ def _choices(job: Job, model: Detector, augmentation: Augmentation, policy: str)
         "Data:    " + job.splits.description.replace("\n", "\n         "),
         f"Model:   {name}, for {'upright' if model.anchors.upright else 'oriented'} boxes",
         f"Start:   {model.initialised_from}",
-        *([f"Terms:   {presets.describe(name)['licence']}"] if name in presets.names() else []),
+        *([f"Terms:   {model.terms}"] if model.terms else []),
         f"Images:  {size}, in {record.tile_size} px tiles, {turns}",
         f"Device:  {f'{len(accelerators())} GPU(s)' if accelerators() else 'CPU'}, in {policy}",
     ]

@@ -1,6 +1,5 @@
 """Chooses the images to train on and to validate on."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -32,15 +31,6 @@ class Splits(NamedTuple):
         learned = set(map(class_key, self.train.used_classes()))
         wanted = self.val.used_classes() if self.val else set()
         return sorted(name for name in wanted if class_key(name) not in learned)
-
-    def fingerprint(self) -> str:
-        """Tells one set of labelled images from another, wherever its folder has moved."""
-        rows = [
-            sorted((s.name, sorted(part.classes[label] for label in s.labels)) for s in part)
-            for part in (self.train, self.val)
-            if part is not None
-        ]
-        return hashlib.sha256(repr(rows).encode()).hexdigest()[:16]
 
 
 def choose_splits(data: Sequence[Data], recipe: Recipe, val: Dataset | None = None) -> Splits:

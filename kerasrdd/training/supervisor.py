@@ -1,5 +1,6 @@
 """The callback that paces a run, validates it and saves it."""
 
+import threading
 import time
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -33,8 +34,16 @@ class Pace(NamedTuple):
 class Supervisor(keras.callbacks.Callback):
     """Works before steps and seldom reads the loss, so that a GPU never waits for Python."""
 
-    def __init__(self, job: Job, state: RunState, pace: Pace, reporter: Reporter) -> None:
+    def __init__(
+        self,
+        job: Job,
+        state: RunState,
+        pace: Pace,
+        reporter: Reporter,
+        interrupted: threading.Event,
+    ) -> None:
         super().__init__()
+        self.interrupted = interrupted
         self.job, self.state, self.pace, self.reporter = job, state, pace, reporter
         self.best: Validation | None = None
         self.pause_seconds = FIRST_PAUSE_SECONDS + SECONDS_PER_IMAGE * len(job.splits.val or ())
@@ -72,12 +81,16 @@ class Supervisor(keras.callbacks.Callback):
             if now > self.next_save:
                 self._save()
         self._advance(batch)
-        if self.state.progress >= 1:
+        if self.state.progress >= 1 or self.interrupted.is_set():
             self.model.stop_training = True  # once the step that is beginning has ended
 
     def on_train_end(self, logs: Any = None) -> None:
         self._read_loss()
-        self._validate()
+        if self.state.progress >= 1:
+            self._validate()
+        else:
+            self._save()
+            self.reporter.say(f"Stopped, and saved in {self.job.folder.path}; go on with --resume")
 
     def _advance(self, batch: int) -> None:
         state, pace, now = self.state, self.pace, time.monotonic()

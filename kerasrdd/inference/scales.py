@@ -1,0 +1,100 @@
+"""Works out from a scene itself which scales to search it at.
+
+Coarse scales are cheap, so they come first. Each finer one costs four times the last, and is
+added unless the objects seen so far are all large and it shows nothing new.
+"""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from kerasrdd.data.windows import Window, window_around
+from kerasrdd.inference.decoding import Candidates
+from kerasrdd.inference.merging import covered_shares, sizes_of
+from kerasrdd.record import Record
+
+SURE = 0.4  # the least score of a box that counts as evidence
+# Roots of a box's area, in the pixels that the network sees.
+TINY_SIZE, AMPLE_SIZE = 12.0, 20.0
+TINY_SHARE, LEAST_TINY = 0.3, 3
+NEW_SHARE = 0.25  # of the evidence so far, which a finer scale must add
+SMALLEST_IMAGE = 256  # the long side of the coarsest search, beyond the record's own halvings
+MOST_EXTRA_HALVINGS = 2
+PROBE_SIDE, PROBES = 512, 8
+PROBED_PIXELS = 4 * PROBES * PROBE_SIDE**2  # a smaller search is made whole
+
+
+class Searcher(Protocol):
+    shape: tuple[int, int]
+
+    def whole(self, scale: float) -> Candidates:
+        """Returns the scene's boxes at this scale, after NMS."""
+
+    def within(self, window: Window, scale: float) -> Candidates:
+        """Returns a window's boxes, after NMS."""
+
+
+def halved(scale: float, halvings: int) -> list[float]:
+    """Returns `scale` and its halvings, coarse to fine."""
+    return [scale / 2**count for count in reversed(range(halvings + 1))]
+
+
+def find_scales(searcher: Searcher, record: Record) -> dict[float, Candidates]:
+    """Returns the boxes at each scale that the scene turns out to need."""
+    coarsest_side = max(searcher.shape) * record.scale / 2**record.halvings
+    extra = int(np.clip(math.log2(coarsest_side / SMALLEST_IMAGE), 0, MOST_EXTRA_HALVINGS))
+    scales = halved(record.scale, record.halvings + extra)
+    found = {scale: searcher.whole(scale) for scale in scales[: extra + 1]}
+    for scale in scales[extra + 1 :]:
+        if _is_too_near(searcher, found, scale):
+            return found
+        found[scale] = searcher.whole(scale)
+    if _needs_enlarging(_sure(found[record.scale]), record.scale):
+        found[2 * record.scale] = searcher.whole(2 * record.scale)
+    return found
+
+
+def _is_too_near(searcher: Searcher, found: dict[float, Candidates], scale: float) -> bool:
+    """Whether the objects are all large already, and `scale` would show only their details."""
+    known = _sure(found[scale / 2])
+    if not len(known.scores):
+        known = _sure(Candidates.join(list(found.values())))
+    if not len(known.scores) or np.percentile(sizes_of(known), 20) * scale / 2 < AMPLE_SIZE:
+        return False
+    if math.prod(searcher.shape) * scale**2 <= PROBED_PIXELS:
+        finer, seen_share = searcher.whole(scale), 1.0
+    else:
+        probes = _probes(searcher.shape, known, scale)
+        finer = Candidates.join([searcher.within(window, scale) for window in probes])
+        seen_share = sum(math.prod(window.shape) for window in probes) / math.prod(searcher.shape)
+    new = _new(_sure(finer), _sure(Candidates.join(list(found.values()))))
+    return _evidence(new) < NEW_SHARE * seen_share * _evidence(known)
+
+
+def _probes(shape: tuple[int, int], known: Candidates, scale: float) -> list[Window]:
+    """Small objects keep company with large ones, so half of the probes look beside those."""
+    random = np.random.default_rng(0)
+    beside = random.permutation(known.boxes[:, :2])[: PROBES // 2]
+    anywhere = random.uniform(0, 1, (PROBES - len(beside), 2)) * shape[::-1]
+    return [window_around(centre, PROBE_SIDE / scale, shape) for centre in [*beside, *anywhere]]
+
+
+def _needs_enlarging(sure: Candidates, scale: float) -> bool:
+    tiny = np.count_nonzero(sizes_of(sure) * scale < TINY_SIZE)
+    return bool(tiny >= max(LEAST_TINY, TINY_SHARE * len(sure.scores)))
+
+
+def _new(finer: Candidates, known: Candidates) -> Candidates:
+    rows, cols, shares = covered_shares(known, finer)
+    new = np.ones(len(finer.scores), bool)
+    new[cols[(shares > 0.5) & (known.labels[rows] == finer.labels[cols])]] = False
+    return finer.take(new)
+
+
+def _sure(found: Candidates) -> Candidates:
+    return found.take(found.scores > SURE)
+
+
+def _evidence(sure: Candidates) -> float:
+    return float(np.sum(sure.scores - SURE))

@@ -1,0 +1,56 @@
+"""What a GPU would run differently, run on the CPU."""
+
+import keras
+import numpy as np
+import pytest
+from helpers import SMALL_MODELS, shapes_scene, tiny_model
+
+import kerasrdd
+from kerasrdd import InputError
+from kerasrdd.models.backend import precision
+from kerasrdd.models.loss_scaling import inner_optimizer
+
+IMAGE, BOXES, _ = shapes_scene(0)
+IMAGES = IMAGE[None, :64, :64]
+TARGETS = {"boxes": np.float32([BOXES[:1]]), "labels": np.int32([[1]])}
+
+
+def compiled(kind, policy="float32", **options):
+    with precision(policy):
+        model = tiny_model(kind)
+        model.compile(**options)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("kind", "policy"),
+    [
+        *((kind, "float32") for kind in SMALL_MODELS),
+        ("HISRDD", "mixed_bfloat16"),
+        ("HISRDD", "mixed_float16"),
+    ],
+)
+def test_a_step_under_xla_learns_and_a_bad_label_is_refused(kind, policy):
+    model = compiled(kind, policy, optimizer=keras.optimizers.SGD(1e-3), jit_compile=True)
+    assert model.jit_compile
+    history = model.fit(IMAGES, TARGETS, epochs=8, verbose=0).history
+    assert history["loss"][-1] < history["loss"][0]
+    terms = sum(values[0] for name, values in history.items() if name != "loss")
+    assert "box_loss" in history and terms == pytest.approx(history["loss"][0], rel=1e-3)
+    with pytest.raises(InputError, match="labels must be from 0 to 1"):
+        model.fit(IMAGES, TARGETS | {"labels": np.int32([[2]])}, verbose=0)
+    with pytest.raises(InputError, match="fractions"):
+        model.fit(IMAGES, TARGETS | {"boxes": TARGETS["boxes"] / 64}, verbose=0)
+
+
+def test_the_optimiser_keeps_its_state_in_another_precision(tmp_path):
+    model = compiled("HISRDD", jit_compile=True)
+    model.fit(IMAGES, TARGETS, epochs=2, verbose=0)
+    wanted = [variable.numpy() for variable in model.optimizer.variables]
+    for policy in ("mixed_float16", "float32"):
+        model.save(tmp_path / "model.keras")
+        with precision(policy):
+            model = kerasrdd.load(tmp_path / "model.keras")
+        assert (inner_optimizer(model) is model.optimizer) == (policy == "float32")
+        for variable, value in zip(inner_optimizer(model).variables, wanted, strict=True):
+            np.testing.assert_array_equal(variable.numpy(), value)
