@@ -142,11 +142,12 @@ class Detections:
         ax.set_axis_off()
         return ax
 
-    def save(self, path: PathLike, format: str | None = None) -> None:
+    def save(self, path: PathLike, format: str | None = None, *, overwrite: bool = False) -> None:
         """Writes a picture (.jpg, .png) or results (.geojson, .csv, .json, .jsonl, .coco.json).
 
-        With the `format` "yolo" or "dota", `path` is a folder.
+        With the `format` "yolo" or "dota", `path` is a folder. A file that kerasrdd didn't write,
+        or that has been changed since, is replaced only with `overwrite`.
         """
         from kerasrdd.boxes.outputs import save_detections
 
-        save_detections([self], path, format)
+        save_detections(self, path, format, overwrite=overwrite)

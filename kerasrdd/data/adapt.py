@@ -32,7 +32,7 @@ def adapted(
     `scale` or `long_side` fixes the first of these. Overhead images keep one scale, since they
     come in any size at one resolution, where photographs come at any resolution.
     """
-    dataset = dataset.suited_to(anchors)
+    dataset = dataset.squared().suited_to(anchors)
     record = replace(record, bands=bands or record.bands, stretch=None)
     shapes, values = [], []
     for sample in dataset.samples[:: math.ceil(len(dataset) / IMAGES_MEASURED)]:

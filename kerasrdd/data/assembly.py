@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kerasrdd.boxes.convert import UPRIGHT_FORMATS, bounds, from_corners, from_upright, to_corners
+from kerasrdd.data.arrays import as_array
 from kerasrdd.data.dataset import Dataset
 from kerasrdd.data.sample import Sample
 from kerasrdd.errors import InputError
@@ -85,7 +86,7 @@ def make_dataset(
         entries = [entry._replace(name=f"{i}_{entry.name}") for i, entry in enumerate(entries)]
     dataset = assemble(entries, "custom", classes)
     for sample, image in zip(dataset, images, strict=True):
-        sample.array = None if sample.path else np.asarray(image)
+        sample.array = None if sample.path else as_array(image)
     return dataset
 
 

@@ -69,6 +69,10 @@ class Dataset:
         """Returns the dataset with each object's upright envelope for its box."""
         return replace(self, samples=[sample.as_upright() for sample in self])
 
+    def squared(self) -> "Dataset":
+        """Returns the dataset as a model sees it: in pixels that are square on the ground."""
+        return replace(self, samples=[sample.squared() for sample in self])
+
     def suited_to(self, anchors: Anchors) -> "Dataset":
         """A detector of upright boxes learns envelopes, and is scored on them."""
         return self.as_upright() if anchors.upright and not self.upright else self
@@ -171,7 +175,7 @@ class Dataset:
         if batch_size < 1:
             raise InputError(f"batch_size must be at least 1, not {batch_size}")
         record, anchors = model.record, model.anchors
-        suited = self.suited_to(anchors)
+        suited = self.squared().suited_to(anchors)
         samples = suited.labelled_as(record.classes)
         if not augment:
             return WholeImageBatches(

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from kerasrdd.boxes import from_upright
+from kerasrdd.boxes import from_corners, from_upright
+from kerasrdd.boxes.convert import bounds
 from kerasrdd.data.opening import open_scene
 from kerasrdd.data.scene import Scene
+from kerasrdd.data.squared import SquaredScene, squared
 from kerasrdd.errors import InputError
 from kerasrdd.names import class_key
 from kerasrdd.record import Record
@@ -49,6 +51,7 @@ class Sample:
         labels: (N,) indices into the dataset's classes.
         difficult: (N,) objects that training and evaluation neither reward nor punish.
         origin: The dataset that it came from, if that was combined with others.
+        is_squared: Whether its labels and its scene are in resampled, square ground pixels.
     """
 
     name: str
@@ -60,6 +63,7 @@ class Sample:
     difficult: np.ndarray
     array: np.ndarray | None = field(default=None, repr=False)
     origin: Origin | None = field(default=None, repr=False)
+    is_squared: bool = field(default=False, repr=False)
 
     def source(self) -> Path | np.ndarray:
         """Returns the image's file or array."""
@@ -70,9 +74,19 @@ class Sample:
 
     def scene(self, record: Record | None = None) -> Scene:
         """Opens the image, with the bands and stretch of a model's record."""
-        if record is None:
-            return open_scene(self.source())
-        return open_scene(self.source(), record.bands, record.stretch)
+        settings = (record.bands, record.stretch) if record else ()
+        scene = open_scene(self.source(), *settings)
+        return squared(scene) if self.is_squared else scene
+
+    def squared(self) -> "Sample":
+        """Returns the sample as a model sees it: in pixels that are square on the ground."""
+        view = None if self.is_squared or self.path is None else squared(self.scene())
+        if not isinstance(view, SquaredScene):
+            return self
+        corners = view.from_source(self.corners)
+        xyxy = bounds(view.from_source(self.as_upright().corners))
+        boxes = from_corners(corners)
+        return replace(self, corners=corners, boxes=boxes, xyxy=xyxy, is_squared=True)
 
     def read(self) -> np.ndarray:
         """Returns the whole image as 8-bit RGB."""
