@@ -15,8 +15,8 @@ from timing import median_seconds, seconds
 
 from kerasrdd.boxes import to_corners
 from kerasrdd.boxes.convert import bounds
+from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.evaluation import matching, voc
-from kerasrdd.evaluation.results import Found
 
 SCENES, DETECTIONS, OBJECTS, CLASSES = 450, 100_000, 64, 15
 
@@ -42,7 +42,7 @@ def scene(random):
 def score(scenes):
     scorer = voc.Scorer([str(label) for label in range(CLASSES)])
     for arrays in scenes:
-        scorer.add(Found(*arrays[:3]), voc.Truth(*arrays[3:]))
+        scorer.add(ScoredBoxes(*arrays[:3]), voc.Truth(*arrays[3:]))
     return scorer.result()["ap50"]
 
 

@@ -50,16 +50,19 @@ def our_side(model, scale):
     """Runs the command's own path, from the cache, and reports its time and peak memory."""
     from kerasrdd.cli.model import open_predictor
     from kerasrdd.data.opening import open_scene
-    from kerasrdd.inference.search import plan
+    from kerasrdd.inference.reading import SceneReader
+    from kerasrdd.options import SearchOptions
 
     predictor, scene, started = open_predictor(model), open_scene("scene.tif"), time.perf_counter()
-    (found,) = predictor.stream(["scene.tif"], scale=scale)
+    (found,) = predictor.search(["scene.tif"], SearchOptions(scale=scale))
     found.save("found.geojson")
     spent = time.perf_counter() - started
     # Not getrusage, whose peak is inherited from the parent.
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     scale = scale or predictor.record.scale
-    first, second, *rest = plan(scene, scale, predictor.record, predictor.anchors)
+    first, second, *rest = SceneReader(scene, predictor.record, predictor.anchors, None).windows(
+        scale
+    )
     tile = np.ascontiguousarray(scene.read(first, scale)[None, :1024, :1024])
     bare = tile[0, ..., 0].size / median_seconds(predictor.network(), tile, repeats=31)
     return {

@@ -45,7 +45,7 @@ def measure(path):
 
     predictor = open_predictor(MODEL)
     started = time.process_time()
-    (found,) = predictor.stream([path])
+    (found,) = predictor.search([path])
     spent = time.process_time() - started
     # Not getrusage, whose peak is inherited from the parent.
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])

@@ -6,16 +6,16 @@ from helpers import random_boxes
 
 from kerasrdd import InputError, open_dataset
 from kerasrdd.boxes import to_corners
+from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.evaluation import evaluate_results
-from kerasrdd.evaluation.results import Found
 from kerasrdd.evaluation.voc import Scorer, Truth
 
 
 def add(scorer, boxes, scores, truth, difficult=None, as_corners=False):
     boxes, difficult = np.array(boxes, float).reshape(-1, 5), difficult or [False] * len(truth)
-    shapes = to_corners(boxes) if as_corners else boxes
+    extra = {"corners": to_corners(boxes)} if as_corners else {}
     scorer.add(
-        Found(shapes, np.array(scores), np.zeros(len(boxes), int)),
+        ScoredBoxes(boxes, np.array(scores), np.zeros(len(boxes), int), extra=extra),
         Truth(to_corners(truth), np.zeros(len(truth), int), np.array(difficult, bool)),
     )
 

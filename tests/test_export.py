@@ -55,7 +55,7 @@ def test_an_export_gives_the_sources_boxes(name, model, tmp_path):
     command = [sys.executable, "-c", SCRIPT.format(RUNNERS[name]), name, *graph.OUTPUTS]
     subprocess.run(command, cwd=tmp_path, check=True)
     out = np.load(tmp_path / "out.npz")
-    (found,) = Predictor(lambda: keras_network(model), model.record, model.anchors).stream([image])
+    (found,) = Predictor(lambda: keras_network(model), model.record, model.anchors).search([image])
     assert out["num_detections"].tolist() == [len(found)] and len(found) >= 10
     nearest = np.abs(found.boxes[:, None] - out["boxes"][0]).max(axis=2).argmin(axis=1)
     np.testing.assert_allclose(out["boxes"][0, nearest], found.boxes, atol=0.5)

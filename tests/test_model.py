@@ -74,7 +74,7 @@ def test_detect_predict_and_keras_agree(trained, shapes):
     model, sample = trained[0], shapes[1][0]
     image = sample.read()[:90, :125]
     found = model.detect(image)
-    (exact,) = Predictor(lambda: keras_network(model), model.record, model.anchors).stream([image])
+    (exact,) = Predictor(lambda: keras_network(model), model.record, model.anchors).search([image])
     assert len(found) == len(exact) == 2
     assert iou(found.boxes, exact.boxes).max(axis=1).min() > 0.85
     predicted = model.predict(np.stack([image, 0 * image]))

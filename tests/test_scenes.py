@@ -13,6 +13,7 @@ from kerasrdd.data.windows import LARGEST_WINDOW, windows
 from kerasrdd.evaluation import evaluate_results
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.inference.sizes import in_few_sizes
+from kerasrdd.options import SearchOptions
 from kerasrdd.record import Record
 
 ANCHORS = HISRDDAnchors((8,), ((1.0, 1.0),))
@@ -72,7 +73,7 @@ def test_objects_on_seams_appear_once_and_whole(scale, flips, monkeypatch):
     boxes[0] = [120, 120, 150, 14, 0.7]
     boxes = np.vstack([boxes, boxes[0] + [-14, 17, 0, 0, 0]])  # a diagonal neighbour
     predictor = Predictor(lambda: blob_finder, Record(("a",), scale, tile_size=128), ANCHORS)
-    (found,) = predictor.stream([paint(boxes, 1000, 1000)], flips=flips)
+    (found,) = predictor.search([paint(boxes, 1000, 1000)], SearchOptions(flips=flips))
     assert len(found) == len(boxes) and iou(boxes, found.boxes).max(axis=1).min() > 0.8
 
 
@@ -80,7 +81,7 @@ def test_windows_of_no_data_are_skipped():
     calls, scene = [], np.zeros((300, 9000, 3), np.uint8)
     scene[100:130, 8800:8900] = 255
     network = lambda images: calls.append(images.shape) or blob_finder(images)  # noqa: E731
-    (found,) = Predictor(lambda: network, Record(("a",)), ANCHORS).stream([scene])
+    (found,) = Predictor(lambda: network, Record(("a",)), ANCHORS).search([scene])
     np.testing.assert_allclose(found.boxes, [[8850, 115, 100, 30, 0]], atol=1e-3)
     assert len(calls) == 1
 
@@ -117,7 +118,7 @@ def test_dota_truth_tiled_merged_written_and_scored(real_data, tmp_path, monkeyp
             return outputs_for(boxes, sample.labels[seen], len(dataset.classes), images)
 
         predictor = Predictor(lambda: seen_truth, Record(dataset.classes, tile_size=224), ANCHORS)
-        (found,) = predictor.stream([positions])
+        (found,) = predictor.search([positions])
         found.path = sample.path
         results.append(found)
         assert len(found) == len(sample.labels)

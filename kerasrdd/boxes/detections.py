@@ -1,7 +1,7 @@
 """What a detector found in one image."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -10,6 +10,7 @@ import numpy as np
 from kerasrdd.boxes.convert import as_boxes, canonical, to_corners, to_xyxy
 from kerasrdd.boxes.georeference import Georeference
 from kerasrdd.boxes.ground import mapped_boxes
+from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.files import PathLike
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class Source(Protocol):
 
 
 @dataclass(eq=False)
-class Detections:
+class Detections(ScoredBoxes):
     """Boxes with their scores and classes. Index it with a mask, a slice or indices.
 
     Attributes:
@@ -43,17 +44,17 @@ class Detections:
         shape: The source image's height and width.
         georeference: Where its pixels lie on the Earth, if its file says.
         source: Reads parts of the image's file, if it had one.
+        scales: The factors that the image was searched at.
+        extra: Further columns by name, indexed along with the boxes.
     """
 
-    boxes: np.ndarray
-    scores: np.ndarray
-    labels: np.ndarray
     classes: Sequence[str]
     path: Path | None = None
     image: np.ndarray | Callable[[], np.ndarray] | None = field(default=None, repr=False)
     shape: tuple[int, int] | None = field(default=None, repr=False)
     georeference: Georeference | None = field(default=None, repr=False)
     source: Source | None = field(default=None, repr=False)
+    scales: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         self.boxes = canonical(as_boxes(self.boxes))
@@ -66,15 +67,6 @@ class Detections:
             )
         if ((self.labels < 0) | (self.labels >= len(self.classes))).any():
             raise ValueError(f"labels must be from 0 to {len(self.classes) - 1}: {self.labels}")
-
-    def __len__(self) -> int:
-        return len(self.boxes)
-
-    def __getitem__(self, index: Any) -> "Detections":
-        rows = np.atleast_1d(np.arange(len(self))[index])
-        return replace(
-            self, boxes=self.boxes[rows], scores=self.scores[rows], labels=self.labels[rows]
-        )
 
     @property
     def names(self) -> list[str]:
@@ -108,6 +100,7 @@ class Detections:
         numbers = (a.tolist() for a in (self.scores, self.boxes, self.corners))
         return {
             "image": None if self.path is None else str(self.path),
+            "scales": list(self.scales),
             "detections": [
                 {"class": name, "score": score, "box": box, "corners": corners}
                 for name, score, box, corners in zip(self.names, *numbers, strict=True)

@@ -30,7 +30,7 @@ def demo(output: Path, seed: int, overwrite: bool, as_json: bool) -> None:
         raise InputError(f"{output}: name a file, such as demo.png")
     check_output(output, kind, overwrite)
     image, ships = radar_scene(seed=seed)
-    (result,) = open_predictor(PRESET).stream([image])
+    (result,) = open_predictor(PRESET).search([image])
     write_results([result], output, kind, overwrite)
     found = int((iou(ships, result.boxes) > 0.5).any(axis=1).sum())
     false = max(len(result) - found, 0)

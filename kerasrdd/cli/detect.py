@@ -71,6 +71,7 @@ def _search(
 ) -> list[Exception]:
     """Keeps and prints each image's result. Returns the errors of those that can't be read."""
     from kerasrdd.inference.sources import from_first_readable
+    from kerasrdd.options import SearchOptions
 
     failures: list[Exception] = []
     entry = cache_entry(model)
@@ -85,7 +86,7 @@ def _search(
         images = from_first_readable(images, skip)
     if not images:
         return failures
-    results = open_predictor(model, entry).stream(images, **options, on_unreadable=skip)
+    results = open_predictor(model, entry).search(images, SearchOptions(**options), skip)
     with progress:
         for found in results:
             if keep:

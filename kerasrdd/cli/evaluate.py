@@ -39,6 +39,7 @@ def evaluate(
     """Score a model, or result files, on a labelled dataset."""
     from kerasrdd.data.layouts import find_layout
     from kerasrdd.evaluation import coco, scoring
+    from kerasrdd.options import SearchOptions
 
     if (model is None) == (detections is None):
         raise click.UsageError("Give either --model or --detections.")
@@ -56,7 +57,9 @@ def evaluate(
     else:
         predictor = open_predictor(str(model))
         with Progress("Evaluating", len(dataset)) as progress:
-            results = scoring.results_of(predictor, dataset, progress.advance, **options)
+            results = scoring.results_of(
+                predictor, dataset, SearchOptions(**options), progress.advance
+            )
         dataset = dataset.suited_to(predictor.anchors)
         if output is not None:
             coco.write_results(output, results, scoring.spelt_as(dataset, results.classes))

@@ -12,9 +12,10 @@ import numpy as np
 
 from kerasrdd.boxes import from_upright
 from kerasrdd.boxes.convert import bounds
+from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
-from kerasrdd.evaluation.results import Found, Results
+from kerasrdd.evaluation.results import Results, shapes_of
 from kerasrdd.files import write_atomically
 from kerasrdd.formats import coco
 from kerasrdd.formats.objects import fields_of, parse_number
@@ -51,7 +52,7 @@ def read_results(entries: Any, path: Path, dataset: Dataset) -> Results:
             )
     arrays = ((image, np.array(found)) for image, found in rows.items())
     by_image = {
-        image: Found(from_upright(a[:, :4], "xywh"), a[:, 4], a[:, 5].astype(int))
+        image: ScoredBoxes(from_upright(a[:, :4], "xywh"), a[:, 4], a[:, 5].astype(int))
         for image, a in arrays
     }
     return Results(list(truth.category_ids), by_image)
@@ -112,11 +113,11 @@ def twelve_figures(results: Results, dataset: Dataset, truth: coco.CocoTruth) ->
 
 def _rows(results: Results, truth: coco.CocoTruth) -> Iterator[tuple[str, str, list[float], float]]:
     """Yields image, class, [x, y, w, h] and score, for the classes that the dataset has."""
-    for image, (shapes, scores, labels) in results.by_image.items():
-        boxes = bounds(shapes)
+    for image, found in results.by_image.items():
+        boxes = bounds(shapes_of(found))
         boxes[:, 2:] -= boxes[:, :2]
         for bbox, score, label in zip(
-            boxes.round(6).tolist(), scores.tolist(), labels, strict=True
+            boxes.round(6).tolist(), found.scores.tolist(), found.labels, strict=True
         ):
             if results.classes[label] in truth.category_ids:
                 yield image, results.classes[label], bbox, score

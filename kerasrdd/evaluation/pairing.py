@@ -3,13 +3,12 @@
 from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
-
 from kerasrdd.boxes.outputs.names import from_column
+from kerasrdd.boxes.scored import ScoredBoxes, concatenate
 from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation.reading import read_result_file
-from kerasrdd.evaluation.results import Found, Results
+from kerasrdd.evaluation.results import Results, from_quadrilaterals
 from kerasrdd.formats.locating import parts_of
 
 
@@ -22,7 +21,7 @@ def read_results(path: Path, dataset: Dataset) -> Results:
     # Another program's DOTA file names `a%20b.png` as it is, which we read as `a b`.
     for stem, samples in list(by_stem.items()):
         by_stem.setdefault(from_column(stem), samples)
-    by_image: dict[str, Found] = {}
+    by_image: dict[str, ScoredBoxes] = {}
     for image in file.by_image:
         *folders, last = parts_of(image) or ("",)
         alike = by_stem.get(last) or by_stem.get(Path(last).stem, [])
@@ -33,8 +32,9 @@ def read_results(path: Path, dataset: Dataset) -> Results:
             amount = "several images" if alike else "no image"
             where = next((row.where for row in file.by_image[image]), path)
             raise InputError(f"{where}: the split has {amount} named {image[:200]!r}")
-        name, found = image if image in names else alike[0].name, Found(*file.arrays(image))
+        name = image if image in names else alike[0].name
+        found = from_quadrilaterals(*file.arrays(image))
         if name in by_image:
-            found = Found(*map(np.concatenate, zip(by_image[name], found, strict=True)))
+            found = concatenate([by_image[name], found])
         by_image[name] = found
     return Results(file.classes, by_image)

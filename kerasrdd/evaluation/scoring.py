@@ -1,6 +1,7 @@
 """Scores a model, or someone's result files, on a dataset."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,28 +10,25 @@ import numpy as np
 from kerasrdd.boxes import Detections
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.boxes.convert import envelopes
+from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation import coco, pairing
-from kerasrdd.evaluation.results import Found, Results
+from kerasrdd.evaluation.results import Results
 from kerasrdd.evaluation.voc import LOWEST_SCORE, Scorer, Truth
 from kerasrdd.files import PathLike, read_json
 from kerasrdd.names import spellings
+from kerasrdd.options import DEFAULT_OPTIONS, SearchOptions
 from kerasrdd.record import Bands, Record, Scale
 
 
 class Detecting(Protocol):
+    """A model, or its compiled predictor."""
+
     record: Record
     anchors: Anchors
 
-    def stream(
-        self,
-        sources: Iterable[Any],
-        threshold: float | None,
-        scale: Scale,
-        bands: Bands,
-        flips: bool,
-    ) -> Iterator[Detections]: ...
+    def search(self, sources: Iterable[Any], options: SearchOptions) -> Iterator[Detections]: ...
 
 
 def evaluate(
@@ -44,7 +42,7 @@ def evaluate(
 
     Classes are paired by name. For COCO data, `coco` has that benchmark's twelve figures.
     """
-    results = results_of(model, dataset, scale=scale, bands=bands, flips=flips)
+    results = results_of(model, dataset, SearchOptions(scale=scale, bands=bands, flips=flips))
     return score(results, dataset.suited_to(model.anchors))
 
 
@@ -72,29 +70,26 @@ def evaluate_results(path: PathLike, dataset: Dataset) -> dict[str, Any]:
 def results_of(
     model: Detecting,
     dataset: Dataset,
+    options: SearchOptions = DEFAULT_OPTIONS,
     on_image: Callable[[], None] = lambda: None,
-    scale: Scale = None,
-    bands: Bands = None,
-    flips: bool = False,
 ) -> Results:
     """Runs a model on every image, down to the lowest score that counts."""
     samples = dataset.labelled_as(model.record.classes)  # reports a class that the model lacks
-    stream = model.stream(
-        [sample.source() for sample in samples], LOWEST_SCORE, scale, bands, flips
-    )
+    sources = [sample.source() for sample in samples]
+    stream = model.search(sources, replace(options, threshold=LOWEST_SCORE))
     results = Results(list(model.record.classes), {})
     all_upright = dataset.upright
     for sample, found in zip(samples, stream, strict=True):
         upright = sample.origin.upright if sample.origin else all_upright
-        as_found = Found(found.boxes, found.scores, found.labels)
-        results.by_image[sample.name] = as_envelopes(as_found, np.full(len(found), upright))
+        results.by_image[sample.name] = as_envelopes(found, np.full(len(found), upright))
         on_image()
     return results
 
 
-def as_envelopes(found: Found, chosen: np.ndarray) -> Found:
+def as_envelopes(found: ScoredBoxes, chosen: np.ndarray) -> ScoredBoxes:
     """An upright label is compared with the envelope of a turned box."""
-    return found._replace(shapes=np.where(chosen[:, None], envelopes(found.shapes), found.shapes))
+    boxes = np.where(chosen[:, None], envelopes(found.boxes), found.boxes)
+    return ScoredBoxes(boxes, found.scores, found.labels)
 
 
 def matched(results: Results, dataset: Dataset) -> Scorer:

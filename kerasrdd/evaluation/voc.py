@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation.matching import best_matches
-from kerasrdd.evaluation.results import Found
+from kerasrdd.evaluation.results import shapes_of
 
 LOWEST_SCORE = 0.01  # a model is always scored down to this confidence
 FIGURES = ("ap50", "ap50_voc07", "ap75")
@@ -36,11 +37,11 @@ class Scorer:
         # A row for each detection: score, label, IoU, its object's number, whether difficult.
         self.rows = [np.zeros((0, 5))]
 
-    def add(self, found: Found, image: Truth) -> None:
+    def add(self, found: ScoredBoxes, image: Truth) -> None:
         """Adds an image's detections and its objects."""
         if image.labelled is not None:
-            found = Found(*(column[image.labelled[found.labels]] for column in found))
-        shapes, scores, labels = found
+            found = found[image.labelled[found.labels]]
+        shapes, scores, labels = shapes_of(found), found.scores, found.labels
         truth, true_labels, difficult, _ = image
         objects, overlaps = best_matches(shapes, labels, truth, true_labels)
         hard = np.append(difficult, False)[objects]

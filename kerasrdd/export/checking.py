@@ -3,10 +3,11 @@
 import numpy as np
 
 from kerasrdd.boxes import Detections, iou, nms, to_corners
+from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.data.images import pad_image, scale_image
 from kerasrdd.errors import InputError
 from kerasrdd.export.graph import OUTPUTS, Exportable, Runner
-from kerasrdd.inference.decoding import Candidates, decode, suppress
+from kerasrdd.inference.decoding import decode, suppress
 
 PIXELS, SCORE = 0.5, 0.03  # how far a box's corners and its score may differ
 
@@ -17,7 +18,7 @@ def exported_detections(run: Runner, image: np.ndarray, model: Exportable) -> De
     return Detections(boxes, scores, labels, model.record.classes)
 
 
-def source_candidates(model: Exportable, image: np.ndarray, threshold: float) -> Candidates:
+def source_candidates(model: Exportable, image: np.ndarray, threshold: float) -> ScoredBoxes:
     scale = model.record.scale_for(image.shape)
     pixels = pad_image(scale_image(image, scale), model.anchors.size_multiple)
     outputs = model.forward(pixels[None].astype(np.float32))

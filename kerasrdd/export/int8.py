@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from kerasrdd.errors import InputError
-from kerasrdd.evaluation.results import Found
 from kerasrdd.evaluation.voc import Scorer, Truth
 from kerasrdd.export import openvino
 from kerasrdd.export.checking import exported_detections
@@ -72,7 +71,7 @@ def _measure(
         else:
             wanted = exported_detections(exact, image, model)
             objects = Truth(wanted.corners, wanted.labels, np.zeros(len(wanted), bool))
-        scorer.add(Found(found.boxes, found.scores, found.labels), objects)
+        scorer.add(found, objects)
     if not scorer.counts.any():
         raise InputError("int8 needs images that hold objects which the model finds")
     scores = scorer.result()

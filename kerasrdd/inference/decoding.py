@@ -1,12 +1,12 @@
 """Turns a network's raw outputs into final boxes, in full precision."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from kerasrdd.boxes import Detections, nms
 from kerasrdd.boxes.anchors import Anchors
+from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.errors import InputError
 from kerasrdd.record import Record
 
@@ -15,28 +15,9 @@ class DivergedError(InputError):
     """The fault is the model's, and no image's."""
 
 
-class Candidates(NamedTuple):
-    boxes: np.ndarray
-    scores: np.ndarray
-    labels: np.ndarray
-
-    def take(self, rows: Any) -> "Candidates":
-        return Candidates(*(field[rows] for field in self))
-
-    def best(self, count: int | None) -> "Candidates":
-        if count is None or len(self.scores) <= count:
-            return self
-        return self.take(np.argpartition(-self.scores, count)[:count])
-
-    @staticmethod
-    def join(parts: Sequence["Candidates"]) -> "Candidates":
-        nothing = np.zeros((0, 5)), np.zeros(0), np.zeros(0, int)
-        return Candidates(*map(np.concatenate, zip(nothing, *parts, strict=True)))
-
-
 def decode(
     logits: np.ndarray, offsets: np.ndarray, anchors: Anchors, size: Sequence[int], threshold: float
-) -> Candidates:
+) -> ScoredBoxes:
     """Returns every box that scores above `threshold` in one padded image of `size` (H, W)."""
     if np.isnan(logits.max()):
         raise DivergedError("the model's outputs are not numbers: its training has diverged")
@@ -48,21 +29,21 @@ def decode(
     scores = anchors.score(logits[numbers, labels].astype(float), chosen)
     kept = scores > threshold
     boxes = anchors.decode(chosen[kept], anchors.locate(numbers[kept], size[0], size[1]))
-    return Candidates(boxes, scores[kept], labels[kept])
+    return ScoredBoxes(boxes, scores[kept], labels[kept])
 
 
-def thin(candidates: Candidates, record: Record) -> Candidates:
+def thin(candidates: ScoredBoxes, record: Record) -> ScoredBoxes:
     """Returns the best box of each cluster of one class, best first."""
-    boxes, scores, labels = candidates
-    return candidates.take(nms(boxes, scores, record.nms_threshold, labels))
+    kept = nms(candidates.boxes, candidates.scores, record.nms_threshold, candidates.labels)
+    return candidates[kept]
 
 
-def suppress(candidates: Candidates, record: Record, thinned: bool = False) -> Detections:
+def suppress(candidates: ScoredBoxes, record: Record, thinned: bool = False) -> Detections:
     """Returns each object once, under its best class. `thinned` says that `thin` has run."""
     found = candidates if thinned else thin(candidates, record)
-    if len(found.labels) and np.ptp(found.labels):
-        found = found.take(nms(found.boxes, found.scores, record.twin_threshold))
-    return Detections(*found, record.classes)
+    if len(found) and np.ptp(found.labels):
+        found = found[nms(found.boxes, found.scores, record.twin_threshold)]
+    return Detections(found.boxes, found.scores, found.labels, record.classes)
 
 
 def padded_results(results: list[Detections]) -> dict[str, np.ndarray]:

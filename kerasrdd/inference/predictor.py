@@ -5,20 +5,21 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from kerasrdd.boxes import Detections
 from kerasrdd.boxes.anchors import Anchors
+from kerasrdd.boxes.scored import concatenate
 from kerasrdd.data.opening import open_scene
 from kerasrdd.data.preview import attach_source
 from kerasrdd.data.scene import Scene
+from kerasrdd.data.squared import squared
 from kerasrdd.errors import InputError
-from kerasrdd.inference.decoding import Candidates, DivergedError, suppress
+from kerasrdd.inference.decoding import DivergedError, suppress
 from kerasrdd.inference.merging import merge_scales
 from kerasrdd.inference.reading import SceneReader, one_ahead
 from kerasrdd.inference.scales import SURE, find_scales, halved
 from kerasrdd.inference.search import Network, SceneSearch
-from kerasrdd.record import Bands, Record, Scale
+from kerasrdd.options import DEFAULT_OPTIONS, SearchOptions
+from kerasrdd.record import Record
 
 UNREADABLE = (InputError, OSError)
 
@@ -36,23 +37,18 @@ class Predictor:
     anchors: Anchors
     most_candidates: int | None = None
 
-    def stream(
+    def search(
         self,
         sources: Iterable[Any],
-        threshold: float | None = None,
-        scale: Scale = None,
-        bands: Bands = None,
-        flips: bool = False,
+        options: SearchOptions = DEFAULT_OPTIONS,
         on_unreadable: Callable[[Exception], None] | None = None,
     ) -> Iterator[Detections]:
         """Yields the detections of each path or RGB array, reading ahead as it searches.
 
         An image that can't be read raises, or is skipped after a call to `on_unreadable`.
         """
-        record = self.record if threshold is None else replace(self.record, threshold=threshold)
-        record = record if bands is None else replace(record, bands=np.ravel(bands).tolist())
-        asked = np.ravel(() if scale is None else scale).tolist()
-        given_scales = [record.at_scale(factor).scale for factor in asked]
+        record = options.applied_to(self.record)
+        given_scales = options.given_scales(record)
         with ThreadPoolExecutor(2) as pool:
             opened = (self._open(source, record, given_scales, pool) for source in sources)
             readers = one_ahead(opened, pool)
@@ -61,7 +57,7 @@ class Predictor:
                 try:
                     if isinstance(reader, Exception):
                         raise reader
-                    found = self._search(reader, network, record, given_scales, flips)
+                    found = self._search_scene(reader, network, record, options)
                 except UNREADABLE as error:
                     if on_unreadable is None or isinstance(error, DivergedError):
                         raise
@@ -73,7 +69,7 @@ class Predictor:
         self, source: Any, record: Record, given_scales: list[float], pool: Executor
     ) -> SceneReader | Exception:
         try:
-            scene = open_scene(source, record.bands, record.stretch).load()
+            scene = squared(open_scene(source, record.bands, record.stretch)).load()
             reader = SceneReader(scene, record, self.anchors, pool)
             if scales := given_scales or _known_scales(scene, record):
                 reader.prepare(scales[0])
@@ -81,27 +77,25 @@ class Predictor:
             return error
         return reader
 
-    def _search(
-        self,
-        reader: SceneReader,
-        network: Network,
-        record: Record,
-        given_scales: list[float],
-        flips: bool,
+    def _search_scene(
+        self, reader: SceneReader, network: Network, record: Record, options: SearchOptions
     ) -> Detections:
+        given_scales = options.given_scales(record)
         scales = given_scales or _known_scales(reader.scene, record)
         # Scales are chosen on the same evidence, whatever threshold is asked for.
         searched = record if scales else replace(record, threshold=min(record.threshold, SURE))
-        search = SceneSearch(reader, network, searched, self.anchors, flips, self.most_candidates)
+        search = SceneSearch(
+            reader, network, searched, self.anchors, options.flips, self.most_candidates
+        )
         if scales:
             by_scale = {scale: search.whole(scale) for scale in scales}
         else:
             by_scale = find_scales(search, record)
         if given_scales:
-            candidates = Candidates.join(list(by_scale.values()))
+            candidates = concatenate(list(by_scale.values()))
         else:
             candidates = merge_scales(by_scale, record)
-        candidates = candidates.take(candidates.scores > record.threshold)
+        candidates = candidates[candidates.scores > record.threshold]
         found = suppress(candidates, record, thinned=len(by_scale) == 1)
         found.scales = tuple(sorted(by_scale))
         return attach_source(found, reader.scene)

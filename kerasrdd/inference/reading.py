@@ -47,10 +47,10 @@ class SceneReader:
 
     def prepare(self, scale: float) -> None:
         """Reads the first window now."""
-        self.prepared[scale] = self.view(self._windows(scale)[0], scale)
+        self.prepared[scale] = self.view(self.windows(scale)[0], scale)
 
     def views(self, scale: float) -> Iterator[View]:
-        first, *others = self._windows(scale)
+        first, *others = self.windows(scale)
         view = self.prepared.pop(scale, None) or self.view(first, scale)
         unread = (self.view(window, scale) for window in others)
         following = one_ahead(unread, self.pool) if others else ()
@@ -60,5 +60,5 @@ class SceneReader:
     def view(self, window: Window, scale: float) -> View:
         return View(window, scale, self.scene.read(window, scale))
 
-    def _windows(self, scale: float) -> list[Window]:
+    def windows(self, scale: float) -> list[Window]:
         return windows(self.scene.shape, scale, self.overlap, self.multiple, self.largest_side)

@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
+from kerasrdd.boxes.scored import ScoredBoxes, concatenate
 from kerasrdd.data.windows import Window, window_around
-from kerasrdd.inference.decoding import Candidates
 from kerasrdd.inference.merging import covered_shares, sizes_of
 from kerasrdd.record import Record
 
@@ -28,10 +28,10 @@ PROBED_PIXELS = 4 * PROBES * PROBE_SIDE**2  # a smaller search is made whole
 class Searcher(Protocol):
     shape: tuple[int, int]
 
-    def whole(self, scale: float) -> Candidates:
+    def whole(self, scale: float) -> ScoredBoxes:
         """Returns the scene's boxes at this scale, after NMS."""
 
-    def within(self, window: Window, scale: float) -> Candidates:
+    def within(self, window: Window, scale: float) -> ScoredBoxes:
         """Returns a window's boxes, after NMS."""
 
 
@@ -40,7 +40,7 @@ def halved(scale: float, halvings: int) -> list[float]:
     return [scale / 2**count for count in reversed(range(halvings + 1))]
 
 
-def find_scales(searcher: Searcher, record: Record) -> dict[float, Candidates]:
+def find_scales(searcher: Searcher, record: Record) -> dict[float, ScoredBoxes]:
     """Returns the boxes at each scale that the scene turns out to need."""
     coarsest_side = max(searcher.shape) * record.scale / 2**record.halvings
     extra = int(np.clip(math.log2(coarsest_side / SMALLEST_IMAGE), 0, MOST_EXTRA_HALVINGS))
@@ -55,24 +55,24 @@ def find_scales(searcher: Searcher, record: Record) -> dict[float, Candidates]:
     return found
 
 
-def _is_too_near(searcher: Searcher, found: dict[float, Candidates], scale: float) -> bool:
+def _is_too_near(searcher: Searcher, found: dict[float, ScoredBoxes], scale: float) -> bool:
     """Whether the objects are all large already, and `scale` would show only their details."""
     known = _sure(found[scale / 2])
-    if not len(known.scores):
-        known = _sure(Candidates.join(list(found.values())))
-    if not len(known.scores) or np.percentile(sizes_of(known), 20) * scale / 2 < AMPLE_SIZE:
+    if not len(known):
+        known = _sure(concatenate(list(found.values())))
+    if not len(known) or np.percentile(sizes_of(known), 20) * scale / 2 < AMPLE_SIZE:
         return False
     if math.prod(searcher.shape) * scale**2 <= PROBED_PIXELS:
         finer, seen_share = searcher.whole(scale), 1.0
     else:
         probes = _probes(searcher.shape, known, scale)
-        finer = Candidates.join([searcher.within(window, scale) for window in probes])
+        finer = concatenate([searcher.within(window, scale) for window in probes])
         seen_share = sum(math.prod(window.shape) for window in probes) / math.prod(searcher.shape)
-    new = _new(_sure(finer), _sure(Candidates.join(list(found.values()))))
+    new = _new(_sure(finer), _sure(concatenate(list(found.values()))))
     return _evidence(new) < NEW_SHARE * seen_share * _evidence(known)
 
 
-def _probes(shape: tuple[int, int], known: Candidates, scale: float) -> list[Window]:
+def _probes(shape: tuple[int, int], known: ScoredBoxes, scale: float) -> list[Window]:
     """Small objects keep company with large ones, so half of the probes look beside those."""
     random = np.random.default_rng(0)
     beside = random.permutation(known.boxes[:, :2])[: PROBES // 2]
@@ -80,21 +80,21 @@ def _probes(shape: tuple[int, int], known: Candidates, scale: float) -> list[Win
     return [window_around(centre, PROBE_SIDE / scale, shape) for centre in [*beside, *anywhere]]
 
 
-def _needs_enlarging(sure: Candidates, scale: float) -> bool:
+def _needs_enlarging(sure: ScoredBoxes, scale: float) -> bool:
     tiny = np.count_nonzero(sizes_of(sure) * scale < TINY_SIZE)
-    return bool(tiny >= max(LEAST_TINY, TINY_SHARE * len(sure.scores)))
+    return bool(tiny >= max(LEAST_TINY, TINY_SHARE * len(sure)))
 
 
-def _new(finer: Candidates, known: Candidates) -> Candidates:
+def _new(finer: ScoredBoxes, known: ScoredBoxes) -> ScoredBoxes:
     rows, cols, shares = covered_shares(known, finer)
-    new = np.ones(len(finer.scores), bool)
+    new = np.ones(len(finer), bool)
     new[cols[(shares > 0.5) & (known.labels[rows] == finer.labels[cols])]] = False
-    return finer.take(new)
+    return finer[new]
 
 
-def _sure(found: Candidates) -> Candidates:
-    return found.take(found.scores > SURE)
+def _sure(found: ScoredBoxes) -> ScoredBoxes:
+    return found[found.scores > SURE]
 
 
-def _evidence(sure: Candidates) -> float:
+def _evidence(sure: ScoredBoxes) -> float:
     return float(np.sum(sure.scores - SURE))

@@ -6,9 +6,10 @@ import numpy as np
 
 from kerasrdd.boxes import to_xyxy
 from kerasrdd.boxes.anchors import Anchors
+from kerasrdd.boxes.scored import ScoredBoxes, concatenate
 from kerasrdd.data.images import pad_image
 from kerasrdd.data.windows import Window, window_around
-from kerasrdd.inference.decoding import Candidates, decode, thin
+from kerasrdd.inference.decoding import decode, thin
 from kerasrdd.inference.merging import covered_shares, sizes_of
 from kerasrdd.inference.reading import SEAM_SLACK, SceneReader, View
 from kerasrdd.record import Record
@@ -46,52 +47,52 @@ class SceneSearch:
         self.flips = UNFLIPPED
         if flips:
             self.flips = UNFLIPPED + MIRRORED + ([] if anchors.upright else UPSIDE_DOWN)
-        self.searched: dict[float, Candidates] = {}
+        self.searched: dict[float, ScoredBoxes] = {}
 
-    def whole(self, scale: float) -> Candidates:
+    def whole(self, scale: float) -> ScoredBoxes:
         """Returns the boxes at this scale, after NMS. Asking again costs nothing."""
         if scale not in self.searched:
             uncut, fragments = [], []
             for view in self.reader.views(scale):
                 found = self._candidates(view)
-                found = found.take(view.window.owns(found.boxes[:, :2], SEAM_SLACK / scale))
+                found = found[view.window.owns(found.boxes[:, :2], SEAM_SLACK / scale)]
                 cut = self._may_be_cut(found.boxes, view)
-                uncut.append(found.take(~cut))
-                fragments.append(found.take(cut))
-            found = self._completed(Candidates.join(uncut), Candidates.join(fragments), scale)
+                uncut.append(found[~cut])
+                fragments.append(found[cut])
+            found = self._completed(concatenate(uncut), concatenate(fragments), scale)
             self.searched[scale] = thin(found.best(self.most_candidates), self.record)
         return self.searched[scale]
 
-    def within(self, window: Window, scale: float) -> Candidates:
+    def within(self, window: Window, scale: float) -> ScoredBoxes:
         """Returns one window's boxes, after NMS."""
         return thin(self._candidates(self.reader.view(window, scale)), self.record)
 
-    def _completed(self, uncut: Candidates, fragments: Candidates, scale: float) -> Candidates:
+    def _completed(self, uncut: ScoredBoxes, fragments: ScoredBoxes, scale: float) -> ScoredBoxes:
         """Adds a second look at each fragment that no whole box stands for."""
-        if not len(fragments.scores):
+        if not len(fragments):
             return uncut
         fragments = thin(fragments, self.record)
-        fragments = fragments.take(np.argsort(-fragments.boxes[:, 2:4].max(axis=1)))
+        fragments = fragments[np.argsort(-fragments.boxes[:, 2:4].max(axis=1))]
         waiting = np.ones(len(fragments.boxes), bool)
         waiting[_covers(uncut, fragments)[1]] = False
         parts = [uncut]
         for index in np.flatnonzero(waiting):
             if waiting[index]:
                 again = self._look_at(fragments.boxes[index], scale)
-                covering, _ = _covers(again, fragments.take([index]), loosely=True)
-                parts.append(again.take(covering))
+                covering, _ = _covers(again, fragments[[index]], loosely=True)
+                parts.append(again[covering])
                 waiting[_covers(parts[-1], fragments)[1]] = False
-        return Candidates.join(parts)
+        return concatenate(parts)
 
-    def _look_at(self, box: np.ndarray, scale: float) -> Candidates:
+    def _look_at(self, box: np.ndarray, scale: float) -> ScoredBoxes:
         # A fragment that was answered for is at least half of its object.
         side = LOOK_STEP * np.ceil(3 * box[2:4].max() * scale / LOOK_STEP + 0.25)
         side = min(max(side, self.record.tile_size), max(self.reader.largest_side, LOOK_LIMIT))
         window = window_around(box[:2], side / scale, self.shape)
         return self._candidates(self.reader.view(window, scale))
 
-    def _candidates(self, view: View) -> Candidates:
-        parts: list[Candidates] = []
+    def _candidates(self, view: View) -> ScoredBoxes:
+        parts: list[ScoredBoxes] = []
         # A window of nothing but no-data is skipped. Its first row usually shows that it has some.
         for steps in self.flips if view.pixels[0].any() or view.pixels.any() else ():
             image = np.ascontiguousarray(view.pixels[:: steps[1], :: steps[0]])
@@ -102,7 +103,7 @@ class SceneSearch:
             part.boxes[:, :2] = (far + part.boxes[:, :2] * steps) / view.scale + view.window.origin
             part.boxes[:, 2:] *= 1 / view.scale, 1 / view.scale, steps[0] * steps[1]
             parts.append(part)
-        return Candidates.join(parts)
+        return concatenate(parts)
 
     def _may_be_cut(self, boxes: np.ndarray, view: View) -> np.ndarray:
         start, margin = view.window.origin, EDGE_MARGIN / view.scale
@@ -113,7 +114,7 @@ class SceneSearch:
 
 
 def _covers(
-    found: Candidates, fragments: Candidates, loosely: bool = False
+    found: ScoredBoxes, fragments: ScoredBoxes, loosely: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns the pairs in which a box stands for a fragment's object.
 

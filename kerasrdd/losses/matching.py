@@ -20,7 +20,7 @@ SEAM = math.radians(15)  # how far past 45 degrees an anchor still takes an obje
 SMALLEST_SIDE = 1.0  # pixels; a label without area is still learned, as a thin one
 
 
-class Candidates(NamedTuple):
+class BestAnchors(NamedTuple):
     """Each object's best anchors, as (batch, objects, candidates) tensors."""
 
     numbers: Tensor
@@ -113,7 +113,7 @@ def decoupled_iou(w: Tensor, h: Tensor, anchor_w: Tensor, anchor_h: Tensor) -> T
 
 def decoupled_candidates(
     boxes: Tensor, anchors: Anchors, height: Tensor, width: Tensor, count: int
-) -> Candidates:
+) -> BestAnchors:
     """Returns the `count` anchors that best fit each of (B, G, 5) boxes in an image of this size.
 
     There is no least IoU, so an object of any size has candidates.
@@ -139,7 +139,7 @@ def decoupled_candidates(
     flat = (*ops.shape(boxes)[:2], len(fits) * WINDOW**2 * len(shapes))
     fit, best = ops.top_k(ops.reshape(ops.concatenate(fits, axis=2), flat), count)
     number = ops.reshape(ops.concatenate(numbers, axis=2), flat)
-    return Candidates(ops.take_along_axis(number, best, axis=2), fit)
+    return BestAnchors(ops.take_along_axis(number, best, axis=2), fit)
 
 
 def uncontested(slots: Tensor, merit: Tensor, slot_count: Tensor) -> Tensor:

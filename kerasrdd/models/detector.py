@@ -46,6 +46,7 @@ from kerasrdd.models.targets import (
     standard_targets,
 )
 from kerasrdd.models.validation import validate
+from kerasrdd.options import SearchOptions
 from kerasrdd.record import FORMAT_VERSION, Bands, Record, Scale
 
 
@@ -377,7 +378,11 @@ class Detector(keras.Model):
         flips: bool = False,
     ) -> Iterator[Detections]:
         """Like `detect` on a list, but yields each result as it is ready."""
-        return self.predictor().stream(sources, threshold, scale, bands, flips)
+        return self.search(sources, SearchOptions(threshold, scale, bands, flips))
+
+    def search(self, sources: Iterable[Any], options: SearchOptions) -> Iterator[Detections]:
+        """`stream`, with its options as one object."""
+        return self.predictor().search(sources, options)
 
     def predictor(self) -> Predictor:
         return Predictor(lambda: self._engine.network(self), self.record, self.anchors)

@@ -12,13 +12,14 @@ import numpy as np
 from keras import ops
 
 from kerasrdd.boxes import to_corners
-from kerasrdd.evaluation.results import Found
+from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.evaluation.scoring import as_envelopes
 from kerasrdd.evaluation.voc import FIGURES, LOWEST_SCORE, Scorer, Truth
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.models.backend import Outputs
 from kerasrdd.models.engine import keras_network
 from kerasrdd.models.targets import standard_targets
+from kerasrdd.options import SearchOptions
 
 if TYPE_CHECKING:
     from kerasrdd.models.detector import Detector
@@ -53,7 +54,7 @@ def _row_of(batch: dict[str, np.ndarray], row: int) -> dict[str, np.ndarray]:
     return {key: value[row] for key, value in batch.items()}
 
 
-def _search(model: "Detector", image: np.ndarray, outputs: Outputs) -> Found:
+def _search(model: "Detector", image: np.ndarray, outputs: Outputs) -> ScoredBoxes:
     """Searches an image that is scaled already, and whose `outputs` at that size are at hand."""
     padded = tuple(int(side) for side in model.padded_size(image[None]))
 
@@ -65,8 +66,9 @@ def _search(model: "Detector", image: np.ndarray, outputs: Outputs) -> Found:
     halvings = model.record.halvings
     record = replace(model.record.at_scale(1.0), halvings=halvings, bands=None, stretch=None)
     pixels = np.rint(image).clip(0, 255).astype(np.uint8)
-    (found,) = Predictor(lambda: network, record, model.anchors).stream([pixels], LOWEST_SCORE)
-    return Found(found.boxes, found.scores, found.labels)
+    predictor = Predictor(lambda: network, record, model.anchors)
+    (found,) = predictor.search([pixels], SearchOptions(LOWEST_SCORE))
+    return found
 
 
 def _truth(targets: dict[str, np.ndarray]) -> Truth:

@@ -40,7 +40,8 @@ def write_report(job: Job, state: RunState, best: Validation | None) -> None:
     results, scorer, record = best or validate(load(folder.model), shown)
     pairs = []
     for sample in spread(shown.samples):
-        found = Detections(*results.of(sample.name), results.classes)
+        scored = results.of(sample.name)
+        found = Detections(scored.boxes, scored.scores, scored.labels, results.classes)
         pairs.append((sample, found[found.scores > record.threshold]))
     write_sheet(folder.predictions, pairs, record, scores=True)
     _plot_precision(folder.precision, scorer, "Validation" if splits.val else "Training")

@@ -71,9 +71,7 @@ def test_tiles_follow_the_weights_and_say_what_their_set_labels():
 
 
 def test_upright_labels_stay_envelopes_beside_turned_ones():
-    _, targets = tiles_of(
-        combine([one_class("ship"), one_class("ship", envelopes(TURNED))]), 64
-    )
+    _, targets = tiles_of(combine([one_class("ship"), one_class("ship", envelopes(TURNED))]), 64)
     flagged, real = targets["envelopes"][:, 0], targets["labels"] == 0
     assert 10 < flagged.sum() < 54
     np.testing.assert_allclose(targets["boxes"][flagged][real[flagged], 4], 0, atol=1e-6)
@@ -81,10 +79,10 @@ def test_upright_labels_stay_envelopes_beside_turned_ones():
 
 
 def test_a_score_counts_only_what_each_set_labels():
-    def stream(sources, *options):
+    def search(sources, *options):
         for _ in sources:
             yield Detections(np.repeat(TURNED, 2, 0), [0.9, 0.9], [0, 1], ["Ship", "Car"])
 
-    model = SimpleNamespace(record=Record(("Ship", "Car")), anchors=ANCHORS, stream=stream)
+    model = SimpleNamespace(record=Record(("Ship", "Car")), anchors=ANCHORS, search=search)
     both = combine([one_class("ship"), one_class("car", envelopes(TURNED))])
     assert kerasrdd.evaluate(model, both)["ap75"] == 1
