@@ -16,7 +16,8 @@ from timing import median_seconds, seconds
 from kerasrdd.boxes import to_corners
 from kerasrdd.boxes.convert import bounds
 from kerasrdd.boxes.scored import ScoredBoxes
-from kerasrdd.evaluation import matching, voc
+from kerasrdd.evaluation import best_overlaps as matching
+from kerasrdd.evaluation import voc
 
 SCENES, DETECTIONS, OBJECTS, CLASSES = 450, 100_000, 64, 15
 

@@ -8,13 +8,14 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kerasrdd.boxes import Detections
-    from kerasrdd.boxes.outputs import save_detections
-    from kerasrdd.data import Augmentation, make_dataset, open_dataset
+    from kerasrdd.data import Augmentation, Dataset, Sample, make_dataset, open_dataset
     from kerasrdd.data.combining import combine
+    from kerasrdd.detections import Detections
     from kerasrdd.errors import InputError
     from kerasrdd.evaluation import evaluate, read_detections
-    from kerasrdd.models import FCOS, HISFCOS, HISRDD, RDD, load
+    from kerasrdd.models import FCOS, HISFCOS, HISRDD, RDD, Detector, load
+    from kerasrdd.outputs import save_detections
+    from kerasrdd.record import Record
     from kerasrdd.training import train
 
 __version__ = "0.2.0"
@@ -24,8 +25,12 @@ __all__ = [
     "HISRDD",
     "RDD",
     "Augmentation",
+    "Dataset",
     "Detections",
+    "Detector",
     "InputError",
+    "Record",
+    "Sample",
     "combine",
     "evaluate",
     "load",
@@ -42,7 +47,11 @@ _HOMES = {
     "HISRDD": "models",
     "RDD": "models",
     "Augmentation": "data",
-    "Detections": "boxes",
+    "Dataset": "data",
+    "Detector": "models",
+    "Record": "record",
+    "Sample": "data",
+    "Detections": "detections",
     "InputError": "errors",
     "combine": "data.combining",
     "evaluate": "evaluation",
@@ -50,10 +59,17 @@ _HOMES = {
     "make_dataset": "data",
     "open_dataset": "data",
     "read_detections": "evaluation",
-    "save_detections": "boxes.outputs",
+    "save_detections": "outputs",
     "train": "training",
 }
-_MODULES = (*(home.split(".")[0] for home in _HOMES.values()), "layers", "losses", "presets")
+_MODULES = (
+    *(home.split(".")[0] for home in _HOMES.values()),
+    "boxes",
+    "layers",
+    "losses",
+    "optimizers",
+    "presets",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -14,7 +14,7 @@ import kerasrdd
 from kerasrdd.boxes import to_corners
 from kerasrdd.cli import main
 from kerasrdd.data.generated import radar_scene
-from kerasrdd.data.opening import open_scene
+from kerasrdd.imagery.opening import open_scene
 
 SMALL_MODELS = {
     "HISRDD": {},

@@ -5,8 +5,8 @@ import rasterio
 from affine import Affine
 
 from kerasrdd import Detections
-from kerasrdd.data.opening import open_scene
-from kerasrdd.data.preview import attach_source
+from kerasrdd.imagery.opening import open_scene
+from kerasrdd.inference.attaching import attach_source
 
 UTM = "EPSG:32631"
 NORTH_UP = Affine(0.5, 0, 500_000, 0, -0.5, 5_750_000)

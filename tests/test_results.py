@@ -10,8 +10,8 @@ from helpers import run
 import kerasrdd
 from kerasrdd import Detections, InputError
 from kerasrdd.boxes import iou
-from kerasrdd.data.preview import attach_source
 from kerasrdd.evaluation import evaluate_results
+from kerasrdd.inference.attaching import attach_source
 from kerasrdd.inference.folder_run import PicturesRun, ResultsRun
 
 PRESET = "hisrdd_nano_ssdd"

@@ -21,8 +21,8 @@ PRESET = "hisrdd_nano_ssdd"
 def demo(output: Path, seed: int, overwrite: bool, as_json: bool) -> None:
     """Run a preset on a generated radar scene, and save the picture."""
     from kerasrdd.boxes import iou
-    from kerasrdd.boxes.outputs import PICTURES, check_output, format_of, write_results
     from kerasrdd.data.generated import radar_scene
+    from kerasrdd.outputs import PICTURES, check_output, format_of, write_results
 
     output = expand_home(output)
     kind = format_of(output, None, 1)

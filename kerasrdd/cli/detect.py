@@ -13,7 +13,7 @@ from kerasrdd.cli.console import Progress, json_option, overwrite_option, search
 from kerasrdd.cli.model import cache_entry, open_predictor
 
 if TYPE_CHECKING:
-    from kerasrdd.boxes import Detections
+    from kerasrdd.detections import Detections
 
 FORMATS = ("pictures", "json", "jsonl", "csv", "geojson", "coco", "yolo", "dota")
 

@@ -14,7 +14,7 @@ from kerasrdd.cli.console import (
     quiet_opencv,
     silenced,
 )
-from kerasrdd.export.targets import SUFFIXES, check_target, choose_format
+from kerasrdd.export.export_formats import SUFFIXES, check_target, choose_format
 from kerasrdd.files import expand_home
 
 

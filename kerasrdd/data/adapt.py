@@ -8,9 +8,9 @@ import numpy as np
 
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.pixels import measure_stretch
 from kerasrdd.data.sizing import ObjectSizes
 from kerasrdd.errors import InputError
+from kerasrdd.imagery.pixels import measure_stretch
 from kerasrdd.record import Bands, Record
 
 # Photographs whose objects span this share of them are resized to a long side.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerasrdd.data.pieces import Piece
+from kerasrdd.data.held_images import HeldImage
 
 BACKGROUND_SHARE = 0.2  # of views, those aimed anywhere and not at an object
 # A rare class counts as much as a common one in the mean AP. At 1, all would be aimed at alike.
@@ -34,7 +34,7 @@ class Aims:
     """
 
     def __init__(
-        self, pieces: Sequence[Piece], members: Sequence[int], zooms: tuple[float, float]
+        self, pieces: Sequence[HeldImage], members: Sequence[int], zooms: tuple[float, float]
     ) -> None:
         chosen = [pieces[index] for index in members]
         counts = [len(piece.owned) for piece in chosen]

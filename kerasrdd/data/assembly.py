@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kerasrdd.boxes.convert import UPRIGHT_FORMATS, bounds, from_corners, from_upright, to_corners
-from kerasrdd.data.arrays import as_array
 from kerasrdd.data.dataset import Dataset
 from kerasrdd.data.sample import Sample
 from kerasrdd.errors import InputError
 from kerasrdd.files import check_file
 from kerasrdd.formats.objects import LabelledObject, as_quadrilaterals
+from kerasrdd.imagery.arrays import as_array
 
 OBJECTS_PER_CHUNK = 4096  # keeps NumPy's temporaries in the CPU's cache
 

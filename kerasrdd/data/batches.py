@@ -11,11 +11,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from kerasrdd.data.augment import IGNORED
-from kerasrdd.data.images import pad_to, scaled_shape
 from kerasrdd.data.sample import Origin, Sample, tile_count
 from kerasrdd.data.tiles import TileSampler
 from kerasrdd.data.turning import turning_of
-from kerasrdd.data.windows import Window, windows
+from kerasrdd.imagery.images import pad_to, scaled_shape
+from kerasrdd.imagery.windows import Window, windows
 from kerasrdd.record import Record
 
 Row = dict[str, np.ndarray]  # targets by name

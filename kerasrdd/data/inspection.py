@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from kerasrdd.boxes import Detections
 from kerasrdd.data.dataset import Dataset
 from kerasrdd.data.sample import Sample
 from kerasrdd.data.sheet import spread, write_sheet
+from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
 

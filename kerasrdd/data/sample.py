@@ -8,10 +8,10 @@ import numpy as np
 
 from kerasrdd.boxes import from_corners, from_upright
 from kerasrdd.boxes.convert import bounds
-from kerasrdd.data.opening import open_scene
-from kerasrdd.data.scene import Scene
-from kerasrdd.data.squared import SquaredScene, squared
 from kerasrdd.errors import InputError
+from kerasrdd.imagery.opening import open_scene
+from kerasrdd.imagery.scene import Scene
+from kerasrdd.imagery.squared import SquaredScene, squared
 from kerasrdd.names import class_key
 from kerasrdd.record import Record
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from kerasrdd.boxes import Detections
-from kerasrdd.boxes.drawing import FONT, draw_boxes, write_picture
 from kerasrdd.data.sample import Sample
-from kerasrdd.data.windows import window_around
+from kerasrdd.detections import Detections
+from kerasrdd.drawing.boxes import FONT, draw_boxes, write_picture
+from kerasrdd.imagery.windows import window_around
 from kerasrdd.record import Record
 
 IMAGES, COLUMNS, CELL, TITLE, GAP = 12, 4, 480, 20, 4

@@ -10,7 +10,7 @@ import numpy as np
 
 from kerasrdd.data.aims import FIT, Aim, Aims, draw_index
 from kerasrdd.data.augment import Augmentation, Viewpoint, clip_boxes, crop_boxes, recolour
-from kerasrdd.data.pieces import Piece, PieceCache, groups_of, pieces_of
+from kerasrdd.data.held_images import HeldImage, PixelCache, groups_of, held_images_of
 from kerasrdd.data.sample import Origin, Sample, tile_count
 from kerasrdd.data.turning import turning_of
 from kerasrdd.record import Record
@@ -62,8 +62,8 @@ class TileSampler:
         self.mosaic = augmentation.mosaic and record.long_side is None
         self.zooms = _zoom_range(augmentation.zoom, record.halvings)
         self.turning = turning_of(samples, len(record.classes))
-        self.pieces = [p for s in samples for p in pieces_of(s, record, augmentation.zoom)]
-        self.cache = PieceCache(self.pieces, record)
+        self.pieces = [p for s in samples for p in held_images_of(s, record, augmentation.zoom)]
+        self.cache = PixelCache(self.pieces, record)
         shares = _shares(samples)
         members = groups_of(self.pieces, seed)
         self.groups = [self._group(indices, shares) for indices in members]
@@ -122,7 +122,12 @@ class TileSampler:
         return Labelled(image, boxes[shown], piece.labels[rows][shown], ignored[shown])
 
     def _viewpoint(
-        self, aim: Aim, piece: Piece, shape: tuple[int, ...], side: int, random: np.random.Generator
+        self,
+        aim: Aim,
+        piece: HeldImage,
+        shape: tuple[int, ...],
+        side: int,
+        random: np.random.Generator,
     ) -> Viewpoint:
         augmentation = self._augmentation_for(piece.sample.origin)
         if aim.box is None:

@@ -10,10 +10,8 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from kerasrdd.boxes import Detections, from_corners, to_corners
-from kerasrdd.boxes.outputs.labels import DOTA_PREFIX
-from kerasrdd.boxes.outputs.names import from_column
-from kerasrdd.boxes.outputs.tables import CORNER_COLUMNS, from_cell
+from kerasrdd.boxes import from_corners, to_corners
+from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.files import (
     MAX_JSON_BYTES,
@@ -33,6 +31,9 @@ from kerasrdd.formats.objects import (
     parse_numbers,
     upright_corners,
 )
+from kerasrdd.outputs.labels import DOTA_PREFIX
+from kerasrdd.outputs.names import from_column
+from kerasrdd.outputs.tables import CORNER_COLUMNS, from_cell
 
 
 class Row(NamedTuple):

@@ -7,11 +7,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from kerasrdd.boxes import Detections
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.boxes.convert import envelopes
 from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.data import Dataset
+from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation import coco, pairing
 from kerasrdd.evaluation.results import Results

@@ -7,7 +7,7 @@ import numpy as np
 
 from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.errors import InputError
-from kerasrdd.evaluation.matching import best_matches
+from kerasrdd.evaluation.best_overlaps import best_matches
 from kerasrdd.evaluation.results import shapes_of
 
 LOWEST_SCORE = 0.01  # a model is always scored down to this confidence

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from kerasrdd.boxes import Detections, iou, nms, to_corners
+from kerasrdd.boxes import iou, nms, to_corners
 from kerasrdd.boxes.scored import ScoredBoxes
-from kerasrdd.data.images import pad_image, scale_image
+from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.export.graph import OUTPUTS, Exportable, Runner
+from kerasrdd.imagery.images import pad_image, scale_image
 from kerasrdd.inference.decoding import decode, suppress
 
 PIXELS, SCORE = 0.5, 0.03  # how far a box's corners and its score may differ

@@ -11,10 +11,10 @@ from keras import ops
 
 from kerasrdd.data import Dataset, Sample
 from kerasrdd.data.generated import radar_scene
-from kerasrdd.data.images import scaled_shape
-from kerasrdd.data.opening import open_scene
-from kerasrdd.data.windows import window_around
 from kerasrdd.export.graph import Exportable, ImageSize
+from kerasrdd.imagery.images import scaled_shape
+from kerasrdd.imagery.opening import open_scene
+from kerasrdd.imagery.windows import window_around
 from kerasrdd.inference.sources import find_images
 
 LARGEST_SIDE = 1536  # after scaling; of a larger image, the middle is taken

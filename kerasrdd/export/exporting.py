@@ -12,8 +12,8 @@ import tensorflow as tf
 from kerasrdd.errors import InputError
 from kerasrdd.export.checking import compare
 from kerasrdd.export.examples import examples_of, generated_example
+from kerasrdd.export.export_formats import check_target, choose_format
 from kerasrdd.export.graph import INPUT, Exportable, ImageSize, detection_graph
-from kerasrdd.export.targets import check_target, choose_format
 from kerasrdd.files import SCRATCH, PathLike, expand_home
 from kerasrdd.stamps import put_in_place
 

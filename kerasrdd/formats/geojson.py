@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kerasrdd.boxes.georeference import WGS84, Georeference
 from kerasrdd.errors import InputError
 from kerasrdd.files import read_json
 from kerasrdd.formats.objects import (
@@ -17,6 +16,7 @@ from kerasrdd.formats.objects import (
     parse_name,
     parse_numbers,
 )
+from kerasrdd.imagery.georeference import WGS84, Georeference
 
 CLASS_KEYS = ("class", "class_name", "classname", "label", "category", "type")
 UNNAMED = "object"

@@ -4,8 +4,8 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from kerasrdd.data.images import IMAGE_SUFFIXES
 from kerasrdd.files import list_files
+from kerasrdd.imagery.images import IMAGE_SUFFIXES
 
 
 def parts_of(written: str) -> tuple[str, ...]:

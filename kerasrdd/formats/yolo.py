@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kerasrdd.data.opening import open_scene
 from kerasrdd.errors import InputError
 from kerasrdd.files import numbered_lines, read_text
 from kerasrdd.formats.objects import (
@@ -15,6 +14,7 @@ from kerasrdd.formats.objects import (
     parse_name,
     parse_numbers,
 )
+from kerasrdd.imagery.opening import open_scene
 
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 MAX_YAML_BYTES = 2**20

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kerasrdd.boxes import Detections, nms
+from kerasrdd.boxes import nms
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.boxes.scored import ScoredBoxes
+from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.record import Record
 

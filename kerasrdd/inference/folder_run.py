@@ -7,15 +7,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path, PurePath
 
-from kerasrdd.boxes import Detections, outputs
-from kerasrdd.boxes.drawing import PICTURE_SUFFIXES
-from kerasrdd.boxes.outputs.names import relative_paths
-from kerasrdd.data.opening import open_scene
-from kerasrdd.data.preview import attach_source
+from kerasrdd import outputs
+from kerasrdd.detections import Detections
+from kerasrdd.drawing.boxes import PICTURE_SUFFIXES
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation.reading import read_detections
 from kerasrdd.files import PathLike, check_not_input, exclusively, expand_home
+from kerasrdd.imagery.opening import open_scene
+from kerasrdd.inference.attaching import attach_source
 from kerasrdd.inference.journal import Journal
+from kerasrdd.outputs.names import relative_paths
 from kerasrdd.stamps import check_replaceable, read_stamp
 
 NAMING_WHOLE_PATHS = ("json", "jsonl", "csv", "geojson")

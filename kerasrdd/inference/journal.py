@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kerasrdd.boxes import Detections
+from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.files import write_atomically
 from kerasrdd.formats.objects import fields_of

@@ -5,14 +5,14 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
-from kerasrdd.boxes import Detections
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.boxes.scored import concatenate
-from kerasrdd.data.opening import open_scene
-from kerasrdd.data.preview import attach_source
-from kerasrdd.data.scene import Scene
-from kerasrdd.data.squared import squared
+from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
+from kerasrdd.imagery.opening import open_scene
+from kerasrdd.imagery.scene import Scene
+from kerasrdd.imagery.squared import squared
+from kerasrdd.inference.attaching import attach_source
 from kerasrdd.inference.decoding import DivergedError, suppress
 from kerasrdd.inference.merging import merge_scales
 from kerasrdd.inference.reading import SceneReader, one_ahead

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from kerasrdd.boxes.anchors import Anchors
-from kerasrdd.data.scene import Scene
-from kerasrdd.data.windows import Window, largest_side, windows
+from kerasrdd.imagery.scene import Scene
+from kerasrdd.imagery.windows import Window, largest_side, windows
 from kerasrdd.record import Record
 
 Item = TypeVar("Item")

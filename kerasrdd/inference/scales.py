@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from kerasrdd.boxes.scored import ScoredBoxes, concatenate
-from kerasrdd.data.windows import Window, window_around
+from kerasrdd.imagery.windows import Window, window_around
 from kerasrdd.inference.merging import covered_shares, sizes_of
 from kerasrdd.record import Record
 

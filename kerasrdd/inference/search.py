@@ -7,8 +7,8 @@ import numpy as np
 from kerasrdd.boxes import to_xyxy
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.boxes.scored import ScoredBoxes, concatenate
-from kerasrdd.data.images import pad_image
-from kerasrdd.data.windows import Window, window_around
+from kerasrdd.imagery.images import pad_image
+from kerasrdd.imagery.windows import Window, window_around
 from kerasrdd.inference.decoding import decode, thin
 from kerasrdd.inference.merging import covered_shares, sizes_of
 from kerasrdd.inference.reading import SEAM_SLACK, SceneReader, View

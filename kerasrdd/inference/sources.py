@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from kerasrdd.boxes.drawing import PICTURE_SUFFIXES
-from kerasrdd.data.images import IMAGE_SUFFIXES
-from kerasrdd.data.opening import open_scene
+from kerasrdd.drawing.boxes import PICTURE_SUFFIXES
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike, expand_home, list_files
+from kerasrdd.imagery.images import IMAGE_SUFFIXES
+from kerasrdd.imagery.opening import open_scene
 from kerasrdd.inference.predictor import UNREADABLE
 from kerasrdd.stamps import is_ours
 

@@ -10,11 +10,11 @@ import keras
 import numpy as np
 from keras import ops
 
-from kerasrdd.boxes import Detections
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.data import Dataset
 from kerasrdd.data.adapt import adapted
 from kerasrdd.data.keras_pipeline import Pipeline
+from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike, atomic_path
 from kerasrdd.inference.decoding import decode, padded_results, suppress
@@ -30,12 +30,9 @@ from kerasrdd.models.backend import (
     scope_of,
 )
 from kerasrdd.models.engine import Engine
-from kerasrdd.models.loss_scaling import share_loss_scale
 from kerasrdd.models.migration import migrated
-from kerasrdd.models.optimizer import ConvMuon
 from kerasrdd.models.overhead import seen_from_above
-from kerasrdd.models.schedule import Schedule, default_optimizer_of
-from kerasrdd.models.start import Start
+from kerasrdd.models.start import BackboneStart
 from kerasrdd.models.tallies import Tallies, TargetCheck, refuse_faults
 from kerasrdd.models.targets import (
     FAULTS,
@@ -46,6 +43,9 @@ from kerasrdd.models.targets import (
     standard_targets,
 )
 from kerasrdd.models.validation import validate
+from kerasrdd.optimizers.conv_muon import ConvMuon
+from kerasrdd.optimizers.loss_scaling import share_loss_scale
+from kerasrdd.optimizers.schedules import Schedule, default_optimizer_of
 from kerasrdd.options import SearchOptions
 from kerasrdd.record import FORMAT_VERSION, Bands, Record, Scale
 
@@ -72,7 +72,7 @@ class Detector(keras.Model):
     def __init__(
         self,
         record: Record,
-        start: Start,
+        start: BackboneStart,
         pyramid: keras.Layer,
         head: keras.Layer,
         anchors: Anchors,

@@ -14,8 +14,8 @@ from kerasrdd import presets
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
 from kerasrdd.models.detector import Detector
-from kerasrdd.models.loss_scaling import restore_optimizer
 from kerasrdd.models.new_classes import with_classes
+from kerasrdd.optimizers.loss_scaling import restore_optimizer
 from kerasrdd.record import check_format_version
 
 MAX_CONFIG_BYTES, MAX_UNPACKED_BYTES = 16 * 2**20, 8 * 2**30

@@ -9,7 +9,7 @@ import safetensors.numpy
 
 from kerasrdd import presets
 from kerasrdd.data import Dataset, Sample
-from kerasrdd.data.windows import window_around
+from kerasrdd.imagery.windows import window_around
 from kerasrdd.layers import build_backbone
 from kerasrdd.models.backend import compile_network, precision
 from kerasrdd.record import Record

@@ -13,7 +13,7 @@ from kerasrdd.layers.conv import Norm
 PROBE_SIDE, STRIDES = 128, (8, 16, 32)
 
 
-class Start(NamedTuple):
+class BackboneStart(NamedTuple):
     backbone: keras.Model
     arguments: dict[str, Any]  # what rebuilds it, with the defaults settled
     origin: str
@@ -25,7 +25,7 @@ def start_from(
     frozen_stages: int | None,
     norm: Norm = None,
     standardize: bool = True,
-) -> Start:
+) -> BackboneStart:
     """Builds a named backbone, or takes the user's own.
 
     From ImageNet weights, norms and the stages finer than stride 8 are frozen by default. That
@@ -37,17 +37,17 @@ def start_from(
         if frozen_stages:
             raise InputError("frozen_stages is for a named backbone; set `trainable` on your own")
         origin = "the given backbone, with a random pyramid and head"
-        return Start(_pyramid_outputs(backbone), {"backbone": backbone}, origin)
+        return BackboneStart(_pyramid_outputs(backbone), {"backbone": backbone}, origin)
     if frozen_stages is None:
         frozen_stages = default_frozen_stages(backbone) if weights else 0
     norm = norm or ("frozen" if weights or backbone in MOBILENETS else "batch")
     model = build_backbone(backbone, weights, frozen_stages, norm, standardize)
     arguments = {"backbone": backbone, "frozen_stages": frozen_stages, "backbone_norm": norm}
     if weights is None:
-        return Start(model, arguments, "random weights")
+        return BackboneStart(model, arguments, "random weights")
     origin = f"ImageNet weights for {backbone}, with a random pyramid and head"
     logging.getLogger("kerasrdd").warning("Initialised from %s: it needs training.", origin)
-    return Start(model, arguments, origin)
+    return BackboneStart(model, arguments, origin)
 
 
 def _pyramid_outputs(backbone: keras.Model) -> keras.Model:

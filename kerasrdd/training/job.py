@@ -13,8 +13,8 @@ from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
 from kerasrdd.training.fingerprints import fingerprints
-from kerasrdd.training.folder import RunFolder
 from kerasrdd.training.recipe import LENGTHS, Recipe, read_recipe
+from kerasrdd.training.run_folder import RunFolder
 from kerasrdd.training.splits import Data, Splits, choose_splits
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 
 from kerasrdd.models import ConvMuon
-from kerasrdd.models.schedule import StepSchedule
+from kerasrdd.optimizers.schedules import StepSchedule
 from kerasrdd.training.recipe import Recipe
 
 MOMENTUM, SGD_RATE = 0.9, 0.001

@@ -4,17 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kerasrdd.boxes import Detections
 from kerasrdd.data import Dataset
 from kerasrdd.data.sheet import spread, write_sheet
+from kerasrdd.detections import Detections
 from kerasrdd.evaluation.results import Results
 from kerasrdd.evaluation.scoring import matched, results_of
 from kerasrdd.evaluation.voc import Scorer
 from kerasrdd.files import atomic_path
 from kerasrdd.models import Detector, load
 from kerasrdd.record import Record
-from kerasrdd.training.folder import RunState
 from kerasrdd.training.job import Job
+from kerasrdd.training.run_folder import RunState
 
 MOST_CURVES = 20  # of the classes with the most objects
 LEAST_CANDIDATES, CANDIDATES_PER_OBJECT = 2000, 50

@@ -13,16 +13,16 @@ from kerasrdd.data.batches import epoch_length
 from kerasrdd.errors import InputError
 from kerasrdd.models import Detector
 from kerasrdd.models.backend import accelerators, all_accelerators, best_precision, precision
-from kerasrdd.models.schedule import Schedule
 from kerasrdd.names import distinct
+from kerasrdd.optimizers.schedules import Schedule
 from kerasrdd.training.choices import choose_model
 from kerasrdd.training.interruption import deferred_interruption
 from kerasrdd.training.job import Job, Reporter
 from kerasrdd.training.optimizers import optimizer_for
+from kerasrdd.training.pacer import Pace, Pacer
 from kerasrdd.training.recipe import Recipe
 from kerasrdd.training.report import write_report
 from kerasrdd.training.splits import Splits
-from kerasrdd.training.supervisor import Pace, Supervisor
 
 DEFAULT_EPOCHS, LEAST_DEFAULT_STEPS = 60, 1000
 ENDLESS = 10**9
@@ -53,17 +53,17 @@ def train(job: Job, started: float, reporter: Reporter) -> dict[str, Any]:
         tiles = splits.train.pipeline(model, recipe.batch_size, augmentation, seed)
         with deferred_interruption() as interrupted:
             pace = _pace(job, started, state.progress)
-            supervisor = Supervisor(job, state, pace, reporter, interrupted)
-            _fit(model, tiles, [supervisor, Schedule(state, recipe.batch_size)])
+            pacer = Pacer(job, state, pace, reporter, interrupted)
+            _fit(model, tiles, [pacer, Schedule(state, recipe.batch_size)])
     if state.progress < 1:
         raise KeyboardInterrupt  # the program's own handler of the signal has let it go on
-    write_report(job, state, supervisor.best)
+    write_report(job, state, pacer.best)
     return state.best or {}
 
 
 def _fit(model: Detector, tiles: Any, callbacks: list[keras.callbacks.Callback]) -> None:
     try:
-        # One endless epoch: the supervisor ends it, and the pipeline never has to restart.
+        # One endless epoch: the pacer ends it, and the pipeline never has to restart.
         model.fit(tiles.repeat(), steps_per_epoch=ENDLESS, callbacks=callbacks, verbose=0)
     except Exception as error:
         # tf.data hands on only the text of what our readers raise, within a page of its own.

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from kerasrdd.data import Dataset, Sample, make_dataset
 from kerasrdd.data.combining import combine
-from kerasrdd.data.images import IMAGE_SUFFIXES
 from kerasrdd.data.layouts import find_layout
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike, list_files
 from kerasrdd.formats.splits import TRAINING_NAMES, USUAL_SPLITS, VALIDATION_NAMES
+from kerasrdd.imagery.images import IMAGE_SUFFIXES
 from kerasrdd.names import class_key, spellings
 from kerasrdd.training.recipe import NO_VALIDATION, Recipe, Source
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import run
 
 from kerasrdd import InputError
-from kerasrdd.export.targets import check_target, choose_format
+from kerasrdd.export.export_formats import check_target, choose_format
 from kerasrdd.stamps import put_in_place
 
 PRESET = "hisrdd_nano_ssdd"

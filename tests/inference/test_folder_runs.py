@@ -14,8 +14,8 @@ from helpers import run
 
 from kerasrdd import Detections
 from kerasrdd.cli import main
-from kerasrdd.data.opening import open_scene
-from kerasrdd.data.preview import attach_source
+from kerasrdd.imagery.opening import open_scene
+from kerasrdd.inference.attaching import attach_source
 
 OUTPUTS = ["out.jsonl", "out.csv", "out.coco.json", "out --format yolo", "out --format dota"]
 

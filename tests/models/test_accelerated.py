@@ -8,7 +8,7 @@ from helpers import SMALL_MODELS, shapes_scene, tiny_model
 import kerasrdd
 from kerasrdd import InputError
 from kerasrdd.models.backend import precision
-from kerasrdd.models.loss_scaling import inner_optimizer
+from kerasrdd.optimizers.loss_scaling import inner_optimizer
 
 IMAGE, BOXES, _ = shapes_scene(0)
 IMAGES = IMAGE[None, :64, :64]

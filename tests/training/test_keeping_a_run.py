@@ -9,10 +9,10 @@ from helpers import run, shapes_dataset, shapes_scene, write_dataset
 
 import kerasrdd
 from kerasrdd import InputError
-from kerasrdd.models.schedule import rate_share
-from kerasrdd.training import supervisor
-from kerasrdd.training.folder import RunFolder
+from kerasrdd.optimizers.schedules import rate_share
+from kerasrdd.training import pacer as pacer
 from kerasrdd.training.recipe import Recipe
+from kerasrdd.training.run_folder import RunFolder
 from kerasrdd.training.splits import choose_splits
 
 SETTINGS = {
@@ -24,14 +24,14 @@ SETTINGS = {
 
 
 def at_step(monkeypatch, step, action):
-    advance = supervisor.Supervisor._advance
+    advance = pacer.Pacer._advance
 
     def act_then_advance(self, batch):
         if self.state.steps == step:
             action(self.model)
         advance(self, batch)
 
-    monkeypatch.setattr(supervisor.Supervisor, "_advance", act_then_advance)
+    monkeypatch.setattr(pacer.Pacer, "_advance", act_then_advance)
 
 
 def test_a_longer_run_has_a_lower_rate():
@@ -39,7 +39,7 @@ def test_a_longer_run_has_a_lower_rate():
 
 
 def test_a_run_that_blows_up_goes_back_by_itself(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(supervisor, "SECONDS_PER_READING", 0)
+    monkeypatch.setattr(pacer, "SECONDS_PER_READING", 0)
     at_step(
         monkeypatch,
         5,

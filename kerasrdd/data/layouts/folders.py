@@ -11,13 +11,13 @@ from pathlib import Path
 
 from kerasrdd.data.assembly import assemble
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.images import IMAGE_SUFFIXES
 from kerasrdd.data.layouts import per_image
 from kerasrdd.data.layouts.base import Layout, Pair
 from kerasrdd.errors import InputError
 from kerasrdd.files import numbered_lines
 from kerasrdd.formats.splits import USUAL_SPLITS
 from kerasrdd.formats.tree import Tree, by_stem
+from kerasrdd.imagery.images import IMAGE_SUFFIXES
 
 BENCHMARK_FOLDERS = ("annotations", *per_image.DOTA_FOLDERS)
 OTHER_FOLDERS = ("labels", "ann", "xml", "xmls")

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from kerasrdd.data.assembly import assemble
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.images import IMAGE_SUFFIXES
 from kerasrdd.data.layouts.base import Layout
-from kerasrdd.data.opening import open_scene
 from kerasrdd.errors import InputError
 from kerasrdd.files import list_files
 from kerasrdd.formats import geojson
 from kerasrdd.formats.objects import LabelledObject, Notes
 from kerasrdd.formats.splits import USUAL_SPLITS
 from kerasrdd.formats.tree import Tree
+from kerasrdd.imagery.images import IMAGE_SUFFIXES
+from kerasrdd.imagery.opening import open_scene
 
 
 class GeoJsonLayout(Layout):

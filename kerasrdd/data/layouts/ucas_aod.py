@@ -4,12 +4,12 @@ from pathlib import Path
 
 from kerasrdd.data.assembly import assemble
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.images import IMAGE_SUFFIXES
 from kerasrdd.data.layouts.base import Layout, Pair
 from kerasrdd.errors import InputError
 from kerasrdd.files import numbered_lines
 from kerasrdd.formats.objects import LabelledObject, Notes, parse_numbers
 from kerasrdd.formats.tree import Tree, by_stem
+from kerasrdd.imagery.images import IMAGE_SUFFIXES
 
 CLASSES = ("car", "plane")
 TEST_IMAGES, ALL_IMAGES = 400, 1510

@@ -6,7 +6,6 @@ from typing import Any
 
 from kerasrdd.data.assembly import assemble
 from kerasrdd.data.dataset import Dataset
-from kerasrdd.data.images import IMAGE_SUFFIXES
 from kerasrdd.data.layouts.base import Layout, Pair
 from kerasrdd.errors import InputError
 from kerasrdd.files import list_files, numbered_lines, read_text, walk
@@ -14,6 +13,7 @@ from kerasrdd.formats import yolo
 from kerasrdd.formats.locating import parts_of
 from kerasrdd.formats.splits import USUAL_SPLITS
 from kerasrdd.formats.tree import Tree
+from kerasrdd.imagery.images import IMAGE_SUFFIXES
 
 
 class YoloLayout(Layout):

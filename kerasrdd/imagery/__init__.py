@@ -1,0 +1,1 @@
+"""Files and arrays as pixels: scenes, windows, bands, stretch and georeference."""
