@@ -1,7 +1,5 @@
 """What every detector shares: compiling, fitting, predicting and saving."""
 
-import os
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -29,6 +27,7 @@ from kerasrdd.models.backend import (
     precision,
     scope_of,
 )
+from kerasrdd.models.detecting import Detecting
 from kerasrdd.models.engine import Engine
 from kerasrdd.models.migration import migrated
 from kerasrdd.models.overhead import seen_from_above
@@ -46,8 +45,7 @@ from kerasrdd.models.validation import validate
 from kerasrdd.optimizers.conv_muon import ConvMuon
 from kerasrdd.optimizers.loss_scaling import share_loss_scale
 from kerasrdd.optimizers.schedules import Schedule, default_optimizer_of
-from kerasrdd.options import SearchOptions
-from kerasrdd.record import FORMAT_VERSION, Bands, Record, Scale
+from kerasrdd.record import FORMAT_VERSION, Bands, Record
 
 
 @dataclass
@@ -56,7 +54,7 @@ class _Losses:
     present: DetectionLoss
 
 
-class Detector(keras.Model):
+class Detector(Detecting, keras.Model):
     """A backbone, a pyramid and a head, with its anchors and its loss.
 
     Calling it on RGB images (B, H, W, 3), from 0 to 255, gives raw `logits` (B, N, classes) and
@@ -346,43 +344,6 @@ class Detector(keras.Model):
 
     def predict_on_batch(self, x: Any) -> dict[str, np.ndarray]:
         return self.predict(x, batch_size=len(x))
-
-    def detect(
-        self,
-        source: Any,
-        threshold: float | None = None,
-        scale: Scale = None,
-        bands: Bands = None,
-        flips: bool = False,
-    ) -> Detections | list[Detections]:
-        """Finds objects in a file or an RGB array of any size. A list gives a list.
-
-        Args:
-            threshold: The lowest score to report, in place of the record's.
-            scale: The factor to resize by, in place of the record's; 1.0 is full resolution.
-                With several, the image is searched at each and the results are merged.
-            bands: The three bands to take as red, green and blue, or one as grey, from 1 up.
-            flips: Whether to search mirrored copies too.
-        """
-        one = isinstance(source, str | os.PathLike) or not isinstance(source, Iterable)
-        one = one or (hasattr(source, "shape") and len(source.shape) < 4)
-        results = list(self.stream([source] if one else source, threshold, scale, bands, flips))
-        return results[0] if one else results
-
-    def stream(
-        self,
-        sources: Iterable[Any],
-        threshold: float | None = None,
-        scale: Scale = None,
-        bands: Bands = None,
-        flips: bool = False,
-    ) -> Iterator[Detections]:
-        """Like `detect` on a list, but yields each result as it is ready."""
-        return self.search(sources, SearchOptions(threshold, scale, bands, flips))
-
-    def search(self, sources: Iterable[Any], options: SearchOptions) -> Iterator[Detections]:
-        """`stream`, with its options as one object."""
-        return self.predictor().search(sources, options)
 
     def predictor(self) -> Predictor:
         return Predictor(lambda: self._engine.network(self), self.record, self.anchors)
