@@ -23,6 +23,7 @@ import numpy as np  # noqa: E402
 from helpers import shapes_scene, tiny_model  # noqa: E402
 
 import kerasrdd  # noqa: E402
+from kerasrdd.models.backend import precision  # noqa: E402
 
 images, boxes, names = zip(*map(shapes_scene, range(4)), strict=True)
 # The halves hold different numbers of objects, which a loss normalised on each device would show.
@@ -65,11 +66,31 @@ def loss_alone(kind, strategy):
     return float(shared), float(loss(*parts))
 
 
+def weight_after_one_device_overflows(strategy):
+    with strategy.scope(), precision("mixed_float16"):
+        model = tiny_model()
+        model.compile(keras.optimizers.SGD(0.01))
+        weight = model.head.box_output.bias
+        model.optimizer.build([weight])
+
+    def step():
+        replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+        gradient = tf.fill(weight.shape, tf.where(replica == 1, np.inf, 1.0))
+        model.optimizer.apply([gradient], [weight])
+
+    tf.function(lambda: strategy.run(step))()
+    return float(np.abs(weight.numpy()).max())
+
+
 if mode == "mirrored":
     strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
     with strategy.scope():
         mirrored = losses()
     others = [loss_alone(kind, strategy) for kind in ("RDD", "FCOS")]
-    print(json.dumps([[mirrored, losses()], *others]))
+    print(
+        json.dumps(
+            [[mirrored, losses()], *others, [weight_after_one_device_overflows(strategy), 0]]
+        )
+    )
 else:
     print(json.dumps(losses()))

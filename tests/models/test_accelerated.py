@@ -3,7 +3,7 @@
 import keras
 import numpy as np
 import pytest
-from helpers import SMALL_MODELS, shapes_scene, tiny_model
+from helpers import shapes_scene, tiny_model
 
 import kerasrdd
 from kerasrdd import InputError
@@ -23,15 +23,17 @@ def compiled(kind, policy="float32", **options):
 
 
 @pytest.mark.parametrize(
-    ("kind", "policy"),
+    ("kind", "policy", "optimizer"),
     [
-        *((kind, "float32") for kind in SMALL_MODELS),
-        ("HISRDD", "mixed_bfloat16"),
-        ("HISRDD", "mixed_float16"),
+        ("HISRDD", "mixed_float16", "sgd"),
+        ("HISFCOS", "mixed_bfloat16", "sgd"),
+        ("RDD", "float32", "sgd"),
+        ("FCOS", "float32", "auto"),
     ],
 )
-def test_a_step_under_xla_learns_and_a_bad_label_is_refused(kind, policy):
-    model = compiled(kind, policy, optimizer=keras.optimizers.SGD(1e-3), jit_compile=True)
+def test_a_step_under_xla_learns_and_bad_targets_are_refused(kind, policy, optimizer):
+    optimizer = keras.optimizers.SGD(1e-3) if optimizer == "sgd" else optimizer
+    model = compiled(kind, policy, optimizer=optimizer, jit_compile=True)
     assert model.jit_compile
     history = model.fit(IMAGES, TARGETS, epochs=8, verbose=0).history
     assert history["loss"][-1] < history["loss"][0]
@@ -44,8 +46,10 @@ def test_a_step_under_xla_learns_and_a_bad_label_is_refused(kind, policy):
 
 
 def test_the_optimiser_keeps_its_state_in_another_precision(tmp_path):
-    model = compiled("HISRDD", jit_compile=True)
-    model.fit(IMAGES, TARGETS, epochs=2, verbose=0)
+    model = compiled("HISRDD")
+    model.optimizer.build(model.trainable_variables)
+    for number, variable in enumerate(model.optimizer.variables, start=1):
+        variable.assign(np.full(variable.shape, number))
     wanted = [variable.numpy() for variable in model.optimizer.variables]
     for policy in ("mixed_float16", "float32"):
         model.save(tmp_path / "model.keras")

@@ -24,7 +24,7 @@ def reports(*processes):
             process.kill()
 
 
-def test_two_mirrored_devices_have_the_loss_of_one():
+def test_two_mirrored_devices_have_the_loss_of_one_and_skip_an_overflow_on_either():
     (report,) = reports(start("tensorflow", "mirrored"))
     for mirrored, single in report:
         assert mirrored == pytest.approx(single, abs=1e-3)
