@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -10,49 +11,49 @@ import pytest
 import kerasrdd
 
 ROOT = Path(kerasrdd.__file__).parent
-IMAGERY = ("images", "opening", "pixels", "raster", "scene", "windows")
-# A module belongs to the longest name here that it starts with. Other top-level ones come first.
+# A package imports only from its own row and those before it. Other modules come first.
 LAYERS = [
     ("boxes",),
-    ("imagery", *(f"data.{name}" for name in IMAGERY)),
-    ("formats",),
+    ("imagery",),
+    ("formats", "drawing"),
+    ("outputs", "detections"),
     ("data",),
     ("evaluation",),
     ("inference",),
     ("layers",),
-    ("losses", "export"),
+    ("losses", "optimizers", "export"),
     ("models",),
     ("training",),
     ("cli", "__main__", "__init__"),
 ]
 RANKS = {name: rank for rank, names in enumerate(LAYERS, start=1) for name in names}
+MODULES = {".".join(f.relative_to(ROOT).with_suffix("").parts): f for f in ROOT.rglob("*.py")}
 
 
 def rank_of(module):
-    parts = module.split(".")
-    return RANKS.get(".".join(parts[:2]), RANKS.get(parts[0], 0))
+    return RANKS.get(module.partition(".")[0], 0)
 
 
 def imports_of(file):
-    """Yields what a file imports from the package, at its top or within a function."""
+    """Yields the package's modules that a file imports, at its top or within a function."""
     for node in ast.walk(ast.parse(file.read_text("utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "kerasrdd":
             for alias in node.names:
-                yield f"{node.module}.{alias.name}".removeprefix("kerasrdd.")
+                name = f"{node.module}.{alias.name}".removeprefix("kerasrdd.")
+                holder = name.rpartition(".")[0]
+                meant = (name, f"{name}.__init__", holder, f"{holder}.__init__")
+                yield from [module for module in meant if module in MODULES][:1]
+
+
+@cache
+def import_graph():
+    return {module: set(imports_of(file)) for module, file in MODULES.items()}
 
 
 def test_imports_run_one_way():
-    checked = 0
-    for file in ROOT.rglob("*.py"):
-        own = ".".join(file.relative_to(ROOT).with_suffix("").parts)
-        for name in imports_of(file):
-            if name.startswith("formats") or own.startswith("formats"):
-                assert rank_of(name) <= rank_of(own), f"{file} imports {name}"
-            package, other = own.split(".")[0], name.split(".")[0]
-            if package != "formats":
-                assert rank_of(other) <= rank_of(package), f"{file} imports {name}"
-            checked += 1
-    assert checked > 100
+    edges = [(own, other) for own, others in import_graph().items() for other in others]
+    assert len(edges) > 100
+    assert [(own, other) for own, other in edges if rank_of(other) > rank_of(own)] == []
 
 
 @pytest.mark.parametrize("arguments", ["--help", "presets", "inspect {} --output a.png"])

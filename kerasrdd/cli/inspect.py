@@ -16,9 +16,17 @@ SHEET, MOST_PROBLEMS_SHOWN = Path("kerasrdd-labels.jpg"), 20
 @click.argument("data", type=Path)
 @click.option("--split", help="Default: every image.")
 @click.option("--output", type=Path, help=f"The sheet of labelled images. Default: {SHEET}.")
+@click.option("--format", "label_format", help="The labels to read, such as yolo or voc.")
 @boxes_option
 @json_option
-def inspect(data: Path, split: str | None, output: Path | None, boxes: Any, as_json: bool) -> None:
+def inspect(
+    data: Path,
+    split: str | None,
+    output: Path | None,
+    label_format: str | None,
+    boxes: Any,
+    as_json: bool,
+) -> None:
     """Report what a dataset holds and what is wrong with it, and draw some of its labels."""
     from kerasrdd.data import inspection
     from kerasrdd.data.layouts import find_layout
@@ -26,7 +34,7 @@ def inspect(data: Path, split: str | None, output: Path | None, boxes: Any, as_j
 
     quiet_opencv()
     gc.set_threshold(100_000)  # labels are many small objects, and none is garbage
-    layout = find_layout(data)
+    layout = find_layout(data, label_format)
     layout.lenient = True
     dataset = layout.open(split, boxes)
     sheet = output or SHEET
@@ -41,7 +49,8 @@ def inspect(data: Path, split: str | None, output: Path | None, boxes: Any, as_j
 def _text(report: dict[str, Any]) -> str:
     problems, width = report["problems"], max(map(len, ["class", *report["classes"]]))
     lines = [
-        "{format}: {images} images ({background_images} without objects), {objects} objects "
+        "{format}: {images} images ({background_images} without objects, "
+        "{unlabelled_images} of them unlabelled), {objects} objects "
         "({difficult} difficult), {boxes} boxes".format(**report),
         f"Splits: {', '.join(report['splits']) or 'none'}",
         f"\n{'class':{width}}  objects  long side in px: least, median, most",

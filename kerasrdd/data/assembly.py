@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,19 +14,38 @@ from kerasrdd.data.dataset import Dataset
 from kerasrdd.data.sample import Sample
 from kerasrdd.errors import InputError
 from kerasrdd.files import check_file
+from kerasrdd.formats.base import LabelledImage
+from kerasrdd.formats.common.frames import check_not_fractions
 from kerasrdd.formats.objects import LabelledObject, as_quadrilaterals
 from kerasrdd.imagery.arrays import as_array
 
 OBJECTS_PER_CHUNK = 4096  # keeps NumPy's temporaries in the CPU's cache
 
 
-class Entry(NamedTuple):
-    name: str
-    image: Path | None
-    objects: list[LabelledObject]
+@dataclass(eq=False)
+class ListedSample(Sample):
+    """A sample that remembers its place in the dataset that it was read from.
+
+    Attributes:
+        splits: The splits that it is in.
+        labelled: False if nobody labelled it, so that it is only taken to be background.
+    """
+
+    splits: frozenset[str] = field(default=frozenset(), repr=False)
+    labelled: bool = field(default=True, repr=False)
 
 
-def assemble(entries: list[Entry], label_format: str, classes: Sequence[str] = ()) -> Dataset:
+def splits_of(sample: Sample) -> frozenset[str]:
+    return sample.splits if isinstance(sample, ListedSample) else frozenset()
+
+
+def is_labelled(sample: Sample) -> bool:
+    return sample.labelled if isinstance(sample, ListedSample) else True
+
+
+def assemble(
+    entries: Sequence[LabelledImage], label_format: str, classes: Sequence[str] = ()
+) -> Dataset:
     """Returns a dataset. By default its classes are those that it holds, in order of name."""
     objects = [found for entry in entries for found in entry.objects]
     names = list(dict.fromkeys(classes)) or sorted({found.name for found in objects})
@@ -39,11 +59,33 @@ def assemble(entries: list[Entry], label_format: str, classes: Sequence[str] = (
     labels = np.array([numbers[found.name] for found in objects], int)
     difficult = np.array([found.difficult for found in objects], bool)
     limits = pairwise(np.cumsum([0, *(len(entry.objects) for entry in entries)]).tolist())
-    samples = [
-        Sample(name, image, corners[a:b], boxes[a:b], xyxy[a:b], labels[a:b], difficult[a:b])
-        for (name, image, _), (a, b) in zip(entries, limits, strict=True)
+    samples: list[Sample] = [
+        ListedSample(
+            entry.name,
+            entry.image if isinstance(entry.image, Path) else None,
+            corners[start:end],
+            boxes[start:end],
+            xyxy[start:end],
+            labels[start:end],
+            difficult[start:end],
+            array=None if isinstance(entry.image, Path) else entry.image,
+            splits=entry.splits,
+            labelled=entry.labelled,
+        )
+        for entry, (start, end) in zip(entries, limits, strict=True)
     ]
     return Dataset(samples, names, label_format)
+
+
+def as_labelled_image(sample: Sample, classes: Sequence[str]) -> LabelledImage:
+    """Undoes `assemble` for one sample."""
+    columns = (sample.labels, sample.corners.reshape(-1, 8), sample.difficult, sample.xyxy)
+    objects = [
+        LabelledObject(classes[label], corners, difficult, xyxy)
+        for label, corners, difficult, xyxy in zip(*(c.tolist() for c in columns), strict=True)
+    ]
+    image = sample.array if sample.path is None else sample.path
+    return LabelledImage(sample.name, image, objects, splits_of(sample), is_labelled(sample))
 
 
 def make_dataset(
@@ -60,6 +102,9 @@ def make_dataset(
         boxes: In pixels: (N, 5) boxes, (N, 4, 2) corners, or (N, 4) in `box_format`.
         labels: Class names, or indices into `classes`.
         box_format: "xyxy", "xywh", "center_xywh" or "yxyx".
+
+    Example:
+        >>> kerasrdd.make_dataset(["harbour.jpg"], [[[120, 80, 60, 14, 0.4]]], [["ship"]])
     """
     if not len(images) == len(boxes) == len(labels) > 0:
         raise InputError(
@@ -77,17 +122,14 @@ def make_dataset(
                 raise ValueError(f"{len(corners)} boxes, but {len(names)} labels")
         except (ValueError, TypeError) as error:
             raise InputError(f"{path or f'image {number}'}: {error}") from error
+        objects = list(map(LabelledObject, names, corners))
+        check_not_fractions(objects, path or f"image {number}")
         entries.append(
-            Entry(
-                path.stem if path else str(number), path, list(map(LabelledObject, names, corners))
-            )
+            LabelledImage(path.stem if path else str(number), path or as_array(image), objects)
         )
     if len({entry.name for entry in entries}) < len(entries):
         entries = [entry._replace(name=f"{i}_{entry.name}") for i, entry in enumerate(entries)]
-    dataset = assemble(entries, "custom", classes)
-    for sample, image in zip(dataset, images, strict=True):
-        sample.array = None if sample.path else as_array(image)
-    return dataset
+    return assemble(entries, "custom", classes)
 
 
 def _corners(shapes: np.ndarray, box_format: str | None) -> list[list[float]]:

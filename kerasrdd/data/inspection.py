@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from kerasrdd.data.assembly import is_labelled, splits_of
+from kerasrdd.data.copies import find_copies
 from kerasrdd.data.dataset import Dataset
 from kerasrdd.data.sample import Sample
 from kerasrdd.data.sheet import spread, write_sheet
 from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
+from kerasrdd.formats.splits import TRAINING_NAMES, VALIDATION_NAMES
+from kerasrdd.names import class_key
 
 SIZE_PERCENTILES = {"least": 0, "p10": 10, "median": 50, "p90": 90, "most": 100}
 
@@ -23,23 +27,17 @@ def inspect(dataset: Dataset) -> dict[str, Any]:
     boxes = np.concatenate([sample.boxes for sample in dataset])
     counts = np.bincount(labels, minlength=len(dataset.classes))
     by_class = np.split(boxes[np.argsort(labels), 2:4].max(axis=1), np.cumsum(counts)[:-1])
-    percentiles = list(SIZE_PERCENTILES.values())
     return {
         "format": dataset.format,
         "images": len(dataset),
         "objects": len(labels),
         "background_images": sum(not len(sample.labels) for sample in dataset),
+        "unlabelled_images": sum(not is_labelled(sample) for sample in dataset),
         "difficult": int(np.concatenate([sample.difficult for sample in dataset]).sum()),
         "boxes": "upright" if dataset.upright else "oriented",
         "classes": dict(zip(dataset.classes, counts.tolist(), strict=True)),
         "sizes": {
-            name: dict(
-                zip(
-                    SIZE_PERCENTILES,
-                    np.percentile(sides, percentiles).round(1).tolist(),
-                    strict=True,
-                )
-            )
+            name: _percentiles(sides)
             for name, sides in zip(dataset.classes, by_class, strict=False)
             if len(sides)
         },
@@ -47,8 +45,41 @@ def inspect(dataset: Dataset) -> dict[str, Any]:
             *dataset.problems,
             *_name_problems(dataset),
             *_problems(dataset, boxes, labels),
+            *_copy_problems(dataset),
+            *filter(None, [background_notice(dataset)]),
         ],
     }
+
+
+def background_notice(dataset: Dataset) -> str | None:
+    """Says which images are taught as background though nobody labelled them so, if any are."""
+    unlabelled = [sample for sample in dataset if not is_labelled(sample)]
+    if not unlabelled:
+        return None
+    return (
+        f"{len(unlabelled)} of {len(dataset)} images have no labels, not even empty ones, and are "
+        f"taught as background, such as {unlabelled[0].path or unlabelled[0].name}"
+    )
+
+
+def _percentiles(sides: np.ndarray) -> dict[str, float]:
+    values = np.percentile(sides, list(SIZE_PERCENTILES.values())).round(1)
+    return dict(zip(SIZE_PERCENTILES, values.tolist(), strict=True))
+
+
+def _copy_problems(dataset: Dataset) -> Iterator[str]:
+    """Yields the validation and test images whose pixels are trained on too."""
+    training = set(TRAINING_NAMES)
+    for split in (*VALIDATION_NAMES, "test"):
+        rivals = training - {"trainval"} if split in VALIDATION_NAMES else training
+        held = [sample for sample in dataset if split in splits_of(sample)]
+        trained = [sample for sample in dataset if held and splits_of(sample) & rivals]
+        for sample, original in find_copies(held, trained).items():
+            image = sample.path or sample.name
+            if splits_of(sample) & rivals:
+                yield f"{image}: is in {split}, and in the training split too"
+            else:
+                yield f"{image}: is in {split}, and is a copy of the training image {original.path}"
 
 
 def write_label_sheet(path: PathLike, dataset: Dataset) -> bool:
@@ -78,7 +109,7 @@ def _can_be_read(sample: Sample) -> bool:
 def _name_problems(dataset: Dataset) -> Iterator[str]:
     alike = defaultdict(list)
     for name in dataset.classes:
-        alike["".join(filter(str.isalnum, name.casefold())) or name].append(name)
+        alike[class_key(name)].append(name)
     for names in alike.values():
         if len(names) > 1:
             yield f"the classes {' and '.join(map(repr, names))} may be one class, spelt two ways"
@@ -88,7 +119,9 @@ def _problems(dataset: Dataset, boxes: np.ndarray, labels: np.ndarray) -> Iterat
     sizes = np.full((len(dataset), 2), np.inf)
     for index, sample in enumerate(dataset):
         try:
-            sizes[index] = sample.scene().shape[::-1]
+            scene = sample.scene()
+            sizes[index] = scene.shape[::-1]
+            scene.check()
         except (InputError, OSError) as error:
             yield str(error)
     counts = [len(sample.labels) for sample in dataset]

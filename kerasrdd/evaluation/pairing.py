@@ -8,8 +8,8 @@ from kerasrdd.data import Dataset
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation.reading import read_result_file
 from kerasrdd.evaluation.results import Results, from_quadrilaterals
-from kerasrdd.formats.locating import parts_of
-from kerasrdd.outputs.names import from_column
+from kerasrdd.formats.common.locating import parts_of
+from kerasrdd.formats.common.naming import from_column
 
 
 def read_results(path: Path, dataset: Dataset) -> Results:

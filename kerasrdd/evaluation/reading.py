@@ -22,6 +22,7 @@ from kerasrdd.files import (
     read_text,
 )
 from kerasrdd.formats import coco
+from kerasrdd.formats.common.naming import from_column
 from kerasrdd.formats.objects import (
     as_quadrilaterals,
     fields_of,
@@ -32,7 +33,6 @@ from kerasrdd.formats.objects import (
     upright_corners,
 )
 from kerasrdd.outputs.labels import DOTA_PREFIX
-from kerasrdd.outputs.names import from_column
 from kerasrdd.outputs.tables import CORNER_COLUMNS, from_cell
 
 

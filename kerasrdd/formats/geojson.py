@@ -1,89 +1,52 @@
-"""GeoJSON polygons, as a GIS saves them."""
+"""GeoJSON: polygons in longitude and latitude, or in the coordinate system that the file names."""
 
+import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from kerasrdd.boxes.overlap import signed_area
 from kerasrdd.errors import InputError
 from kerasrdd.files import read_json
-from kerasrdd.formats.objects import (
-    LabelledObject,
-    Notes,
-    fields_of,
-    outlined,
-    parse_name,
-    parse_numbers,
-)
-from kerasrdd.imagery.georeference import WGS84, Georeference
+from kerasrdd.formats.base import Draft, DraftImage, Format, Reading, Source
+from kerasrdd.formats.common.layers import Layer
+from kerasrdd.formats.common.maps import MapSource
+from kerasrdd.formats.common.tree import Tree, mentions
+from kerasrdd.formats.objects import LABEL_ERRORS, fields_of
+from kerasrdd.imagery.georeference import WGS84
 
-CLASS_KEYS = ("class", "class_name", "classname", "label", "category", "type")
-UNNAMED = "object"
+DEGREE_DIGITS = 9  # a tenth of a millimetre
+
+Json = dict[str, Any]
 
 
-class Layer(NamedTuple):
-    """A file's polygons. `points` (N, 2) holds their outlines, which begin at `starts`."""
-
-    path: Path
-    crs: str
-    names: list[str]
-    points: np.ndarray
-    starts: np.ndarray
-
-    def over(self, place: Georeference, shape: tuple[int, int]) -> dict[int, LabelledObject]:
-        """Returns, by their numbers, the polygons that reach into a raster, in its pixels."""
-        if not self.names:
-            return {}
-        try:
-            pixels = place.to_pixels(self.points, self.crs)
-        except Exception as error:  # PROJ's errors have no public base class
-            raise InputError(f"{self.path}: can't be placed on the raster: {error}") from error
-        low, high = (edge.reduceat(pixels, self.starts) for edge in (np.minimum, np.maximum))
-        inside = np.flatnonzero(((high > 0) & (low < shape[::-1])).all(axis=1)).tolist()
-        ends = [*self.starts[1:], len(pixels)]
-        return {
-            i: outlined(
-                self.names[i],
-                pixels[self.starts[i] : ends[i]].ravel().tolist(),
-                f"{self.path}: polygon {i + 1}",
-            )
-            for i in inside
-        }
+def recognise(path: Path, start: bytes) -> bool:
+    return path.suffix.lower() == ".geojson" or b'"FeatureCollection"' in start
 
 
-def read(path: Path, notes: Notes) -> Layer:
-    content, names, outlines = read_json(path), [], []
+def holds_detections(path: Path) -> bool:
+    if not mentions(path, b'"score"'):
+        return False
+    try:
+        return all(f["properties"].get("score") is not None for f in read_json(path)["features"])
+    except LABEL_ERRORS:
+        return False
+
+
+def read_layers(path: Path, reading: Reading) -> list[Layer]:
+    content = read_json(path)
     with fields_of(path):
         features = [content] if content["type"] == "Feature" else list(content["features"])
-        crs = _crs(content, path)
-        key = _class_key([feature.get("properties") or {} for feature in features], path)
-    for number, feature in enumerate(features, start=1):
-        where = f"{path}: feature {number}"
-        with fields_of(where):
-            geometry = feature["geometry"] or {"type": "feature without geometry"}
-            if geometry["type"] not in ("Polygon", "MultiPolygon") or not geometry["coordinates"]:
-                notes.skip(where, geometry["type"])
-                continue
-            parts = geometry["coordinates"]
-            rings = [part[0] for part in ([parts] if geometry["type"] == "Polygon" else parts)]
-            values = [value for ring in rings for x, y, *_ in ring for value in (x, y)]
-            outline = np.reshape(parse_numbers(values, where), (-1, 2))
-            if len(outline) < 3:
-                raise InputError(f"{where}: a polygon needs three points or more")
-            if crs == WGS84 and (np.abs(outline) > (360, 90)).any():
-                raise InputError(f"{where}: not longitude and latitude, and the file names no CRS")
-            outlines.append(outline)
-            names.append(
-                parse_name((feature["properties"] or {}).get(key), where) if key else UNNAMED
-            )
-    starts = np.cumsum([0, *map(len, outlines)])[:-1]
-    return Layer(path, crs, names, np.concatenate([np.zeros((0, 2)), *outlines]), starts)
+        rows = [(feature.get("geometry"), feature.get("properties") or {}) for feature in features]
+        return [Layer(str(path), _crs(content, path), rows, reading)]
 
 
-def _crs(content: dict[str, Any], path: Path) -> str:
+def _crs(content: Json, path: Path) -> str:
     """RFC 7946 has no `crs`, but GDAL and QGIS write one for a projected layer."""
-    name = content["crs"]["properties"]["name"] if content.get("crs") else WGS84
+    name = content["crs"]["properties"]["name"].strip() if content.get("crs") else WGS84
     if name.upper().endswith("CRS84"):
         return WGS84
     # Only a code goes to GDAL, which would fetch an address or open a file.
@@ -92,13 +55,70 @@ def _crs(content: dict[str, Any], path: Path) -> str:
     return f"{code[1]}:{code[2]}"
 
 
-def _class_key(properties: list[dict[str, Any]], path: Path) -> str | None:
-    keys = {key.lower(): key for row in properties for key in row}
-    if known := next((keys[key] for key in CLASS_KEYS if key in keys), None):
-        return known
-    texts = {key for row in properties for key, value in row.items() if isinstance(value, str)}
-    texts -= {keys.get("id"), keys.get("fid")}
-    if len(texts) > 1:
-        listed = ", ".join(sorted(texts))
-        raise InputError(f"{path}: which of {listed} is the class? Name that property 'class'")
-    return next(iter(texts), None)
+def open_files(tree: Tree, files: list[Path]) -> list[Source]:
+    return [MapSource(tree, files, "geojson", read_layers)]
+
+
+def write(draft: Draft) -> dict[str, str]:
+    """A file for each raster, so that rasters of one place keep their own labels."""
+    if unplaced := [image for image in draft.images if image.georeference is None]:
+        raise InputError(f"{unplaced[0].file_name}: has no georeference, which GeoJSON needs")
+    return {
+        image.file_in("", ".geojson"): _collection(_label_features(image))
+        for image in draft.labelled_images()
+    }
+
+
+def _label_features(image: DraftImage) -> list[Json]:
+    assert image.georeference is not None
+    corners = np.reshape([found.corners for found in image.objects], (-1, 4, 2))
+    geometries = _geometries(image.georeference.to_lonlat(corners))
+    return [
+        _feature(geometry, {"class": found.name, "difficult": found.difficult})
+        for found, geometry in zip(image.objects, geometries, strict=True)
+    ]
+
+
+def _feature(geometry: Json | None, properties: Json) -> Json:
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def _collection(features: Iterable[Json]) -> str:
+    lines = ",\n".join(map(json.dumps, features))
+    return f'{{"type": "FeatureCollection", "features": [\n{lines}\n]}}\n'
+
+
+def _geometries(corners: np.ndarray) -> list[Json]:
+    """Each ring (N, 4, 2) is unwrapped about its first corner, and made to run anticlockwise."""
+    rings = corners.copy()
+    first = (rings[:, :1, 0] + 180) % 360 - 180
+    rings[..., 0] = first + (rings[..., 0] - first + 180) % 360 - 180
+    clockwise = signed_area(*(rings - rings[:, :1]).T) < 0
+    rings[clockwise] = rings[clockwise][:, [0, 3, 2, 1]]
+    return [_geometry(ring) for ring in rings[:, [0, 1, 2, 3, 0]].round(DEGREE_DIGITS)]
+
+
+def _geometry(ring: np.ndarray) -> Json:
+    if np.abs(ring[:, 0]).max() <= 180:
+        return {"type": "Polygon", "coordinates": [ring.tolist()]}
+    import shapely  # the RFC asks for a shape across the antimeridian to be cut there
+
+    world = shapely.box(-180, -90, 180, 90)
+    parts = [shapely.Polygon(ring + np.array([turn, 0])) & world for turn in (-360, 0, 360)]
+    outlines = [
+        part.exterior if part.exterior.is_ccw else part.exterior.reverse()
+        for part in parts
+        if part.area
+    ]
+    return {"type": "MultiPolygon", "coordinates": [[list(line.coords)] for line in outlines]}
+
+
+FORMAT = Format(
+    "geojson",
+    (".geojson",),
+    recognise,
+    open=open_files,
+    holds_detections=holds_detections,
+    write=write,
+    image_folder="{split}",
+)

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import cv2
@@ -13,6 +13,8 @@ import numpy as np
 from kerasrdd.errors import InputError
 
 MAX_COORDINATE = 1e9
+# What reading a label of the wrong shape may raise.
+LABEL_ERRORS = (InputError, KeyError, TypeError, AttributeError, IndexError, ValueError)
 
 
 class LabelledObject(NamedTuple):
@@ -22,17 +24,13 @@ class LabelledObject(NamedTuple):
     corners: Sequence[float]  # x1, y1, ... x4, y4
     difficult: bool = False
     xyxy: Sequence[float] | None = None  # where the corners' envelope would be too loose
+    score: float | None = None  # a model's confidence
+    area: float | None = None  # as the file states it
 
-
-@dataclass
-class Notes:
-    """What readers noticed, beside the objects."""
-
-    formats: set[str] = field(default_factory=set)
-    problems: list[str] = field(default_factory=list)
-
-    def skip(self, where: str, shape: object) -> None:
-        self.problems.append(f"{where}: left out, as a {str(shape)[:40]} has no box")
+    def envelope(self) -> Sequence[float]:
+        """Returns the upright box around the object: left, top, right, bottom."""
+        xs, ys = self.corners[::2], self.corners[1::2]
+        return (min(xs), min(ys), max(xs), max(ys)) if self.xyxy is None else self.xyxy
 
 
 def parse_number(text: Any, where: str) -> float:
@@ -59,11 +57,19 @@ def parse_numbers(texts: Sequence[Any], where: str) -> list[float]:
 
 def parse_name(value: Any, where: str) -> str:
     """Names that look alike are one: accents are composed, and any space is a plain one."""
-    text = str(value) if isinstance(value, str | int) else ""
-    name = unicodedata.normalize("NFC", " ".join(text.split()))
+    if not isinstance(value, str):
+        # A GIS may keep class numbers in a column of reals.
+        is_whole = isinstance(value, int) or (isinstance(value, float) and value.is_integer())
+        value = str(int(value)) if is_whole else ""
+    name = _tidy(value)
     if not name:
         raise InputError(f"{where}: needs a class name")
     return name
+
+
+@lru_cache(maxsize=4096)
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
 @contextmanager
@@ -71,12 +77,16 @@ def fields_of(where: object) -> Iterator[None]:
     """Reports JSON of the wrong shape as the user's mistake."""
     try:
         yield
-    except InputError:
-        raise
-    except KeyError as error:
-        raise InputError(f"{where}: {error} is missing, or is an unknown id") from error
-    except (TypeError, AttributeError, IndexError, ValueError) as error:
-        raise InputError(f"{where}: not laid out as this format's files are: {error}") from error
+    except LABEL_ERRORS as error:
+        raise as_input_error(error, where) from error
+
+
+def as_input_error(error: Exception, where: object) -> InputError:
+    if isinstance(error, InputError):
+        return error
+    if isinstance(error, KeyError):
+        return InputError(f"{where}: {error} is missing, or is an unknown id")
+    return InputError(f"{where}: not laid out as this format's files are: {error}")
 
 
 def upright_corners(left: float, top: float, right: float, bottom: float) -> list[float]:
@@ -91,6 +101,13 @@ def box_corners(box: Sequence[float], where: str) -> list[float]:
     centre, turn = complex(cx, cy), complex(math.cos(angle), math.sin(angle)) / 2
     points = (centre + complex(x, y) * turn for x, y in ((-w, -h), (w, -h), (w, h), (-w, h)))
     return [value for point in points for value in (point.real, point.imag)]
+
+
+def turned_corners(xyxy: Sequence[float], degrees: float, where: str) -> list[float]:
+    """Returns the corners of an upright box once it is turned clockwise about its centre."""
+    left, top, right, bottom = xyxy
+    box = [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top]
+    return box_corners([*box, math.radians(degrees)], where)
 
 
 def outlined(name: str, outline: Sequence[float], where: str) -> LabelledObject:

@@ -13,10 +13,10 @@ from kerasrdd.drawing.boxes import PICTURE_SUFFIXES
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation.reading import read_detections
 from kerasrdd.files import PathLike, check_not_input, exclusively, expand_home
+from kerasrdd.formats.common.naming import relative_paths
 from kerasrdd.imagery.opening import open_scene
 from kerasrdd.inference.attaching import attach_source
 from kerasrdd.inference.journal import Journal
-from kerasrdd.outputs.names import relative_paths
 from kerasrdd.stamps import check_replaceable, read_stamp
 
 NAMING_WHOLE_PATHS = ("json", "jsonl", "csv", "geojson")

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from kerasrdd.boxes.convert import to_corners
 from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
+from kerasrdd.formats.common.naming import as_column, file_safe, relative_paths, stems
 from kerasrdd.outputs.framing import fitted_to_image
-from kerasrdd.outputs.names import as_column, file_safe, relative_paths, stems
 
 DOTA_PREFIX = "Task1_"
 

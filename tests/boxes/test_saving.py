@@ -13,7 +13,7 @@ import kerasrdd
 from kerasrdd import Detections, InputError, save_detections
 from kerasrdd.boxes import from_corners, to_corners
 from kerasrdd.evaluation import evaluate_results
-from kerasrdd.outputs.names import as_column, below_common_folder, from_column
+from kerasrdd.formats.common.naming import as_column, below_common_folder, from_column
 
 BOX = [40, 30, 30, 10, 0.3]
 FILES = ["a.json", "a.jsonl", "a.csv", "a.geojson", "a.coco.json", "a.png", "a.jpg"]

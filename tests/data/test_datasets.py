@@ -107,12 +107,12 @@ def test_split_errors(ships, tmp_path):
 
 
 def test_validation_is_held_out_and_never_overlaps(ships):
-    train, val, _ = choose_splits(ships, Recipe())
+    train, val, _ = choose_splits([ships], Recipe())
     assert (len(train), len(val)) == (14, 2)
     assert {s.name for s in [*train, *val]} == {s.name for s in open_dataset(ships, "train")}
-    assert choose_splits(ships, Recipe(val_split="none")).val is None
+    assert choose_splits([ships], Recipe(val_split="none")).val is None
     with pytest.raises(InputError, match="overlap in 16 images"):
-        choose_splits(ships, Recipe(split="train", val_split="train"))
+        choose_splits([ships], Recipe(split="train", val_split="train"))
 
 
 @pytest.mark.parametrize(

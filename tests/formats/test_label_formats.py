@@ -183,7 +183,8 @@ def test_yolo_boxes_are_fractions_of_the_image_as_exif_turns_it(tmp_path):
     [
         ("0 100 60 20 10", "fractions of the image"),
         ("2 0.5 0.5 0.1 0.1", "no class number 2"),
-        ("0 0.5 0.5 0.1 0.1 0.9", "expected a class number"),
+        ("0 0.5 0.5 0.1 0.1 45", "45, is no confidence"),
+        ("0 0.1 0.1 0.2 0.1 0.2 0.2 0.1", "expected a class number"),
         ("0 0,5 0,5 0,1 0,1", "expected a number, found '0,5'"),
     ],
 )
