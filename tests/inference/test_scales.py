@@ -14,6 +14,7 @@ from kerasrdd.boxes import iou
 from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.imagery.windows import largest_side
 from kerasrdd.inference.decoding import suppress
+from kerasrdd.inference.merging import merge_scales
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.options import SearchOptions
 from kerasrdd.record import Record
@@ -91,3 +92,15 @@ def test_an_object_is_given_once_under_its_best_class_and_a_harbour_keeps_its_sh
 def test_a_model_of_many_classes_has_smaller_windows():
     assert largest_side(ANCHORS, 20) == 2048
     assert largest_side(ANCHORS, 4000) ** 2 / 64 * 4000 <= 2**25
+
+
+def test_scales_vote_on_an_object_as_far_as_they_can_see_it():
+    def seen(*rows):
+        boxes = np.reshape([[x, 500, length, length / 2, 0] for x, length in rows], (-1, 5))
+        return ScoredBoxes(boxes, np.full(len(rows), 0.8), np.zeros(len(rows), int))
+
+    agreed, once, small, part = (100, 100), (300, 100), (500, 20), (110, 30)
+    merged = merge_scales({0.5: seen(agreed), 1.0: seen(agreed, once, small, part)}, RECORD)
+    scores = dict(zip(merged.boxes[:, 0].tolist(), merged.scores.round(2).tolist(), strict=True))
+    assert scores[100] == scores[500] == 0.8
+    assert scores[110] < scores[300] < 0.6
