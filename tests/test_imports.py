@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,8 @@ LAYERS = [
     ("boxes",),
     ("imagery",),
     ("formats", "drawing"),
-    ("outputs", "detections"),
+    ("outputs",),
+    ("detections",),
     ("data",),
     ("evaluation",),
     ("inference",),
@@ -54,6 +56,10 @@ def test_imports_run_one_way():
     edges = [(own, other) for own, others in import_graph().items() for other in others]
     assert len(edges) > 100
     assert [(own, other) for own, other in edges if rank_of(other) > rank_of(own)] == []
+
+
+def test_no_modules_import_each_other():
+    assert len(list(TopologicalSorter(import_graph()).static_order())) == len(MODULES)
 
 
 @pytest.mark.parametrize("arguments", ["--help", "presets", "inspect {} --output a.png"])

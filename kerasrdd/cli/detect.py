@@ -15,8 +15,6 @@ from kerasrdd.cli.model import cache_entry, open_predictor
 if TYPE_CHECKING:
     from kerasrdd.detections import Detections
 
-FORMATS = ("pictures", "json", "jsonl", "csv", "geojson", "coco", "yolo", "dota")
-
 
 @click.command()
 @click.argument("sources", nargs=-1, required=True, type=Path)
@@ -26,7 +24,12 @@ FORMATS = ("pictures", "json", "jsonl", "csv", "geojson", "coco", "yolo", "dota"
     metavar="PATH",  # as text, which keeps a closing slash
     help="A folder, a picture (.jpg, .png) or results (.geojson, .csv, .json, .jsonl, .coco.json).",
 )
-@click.option("--format", "kind", type=click.Choice(FORMATS), help="Default: by --output's ending.")
+@click.option(
+    "--format",
+    "kind",
+    metavar="NAME",
+    help="pictures, or a format such as yolo, dota or cvat. Default: by --output's ending.",
+)
 @click.option("--threshold", type=float, help="The lowest score to report. Default: the model's.")
 @search_options
 @click.option("--resume", is_flag=True, help="Skip the images that --output has results for.")

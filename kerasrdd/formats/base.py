@@ -12,6 +12,7 @@ from kerasrdd.errors import InputError
 from kerasrdd.formats.common.outlines import is_upright
 from kerasrdd.formats.common.tree import Tree
 from kerasrdd.formats.objects import LABEL_ERRORS, LabelledObject, as_input_error
+from kerasrdd.formats.results import ImageResult, Rows
 from kerasrdd.imagery.georeference import Georeference
 
 Boxes = str | None  # "oriented" or "upright"
@@ -175,15 +176,19 @@ class Draft:
     """Labels to write in `folder`.
 
     Attributes:
-        detected: Whether they are a model's detections, and not a dataset.
+        detections: The results that the images were drafted from, unless they are a dataset's.
         losses: What the format can't hold. Writers add to it.
     """
 
     folder: Path
     images: list[DraftImage]
     classes: list[str]
-    detected: bool = False
+    detections: Sequence[ImageResult] | None = None
     losses: list[str] = field(default_factory=list)
+
+    @property
+    def detected(self) -> bool:
+        return self.detections is not None
 
     def labelled_images(self) -> list[DraftImage]:
         return [image for image in self.images if image.labelled]
@@ -209,6 +214,23 @@ Reader = Callable[[Path, Path | None, Reading], Contents]  # a label file, its i
 
 
 @dataclass(frozen=True)
+class ResultFormat:
+    """How detections are written: as one file, as a folder, or as either.
+
+    Attributes:
+        write: Returns texts by their paths within a folder. The first is the one file's.
+        ending: That of the one file, if there can be one.
+        patterns: Match every file that may be written in a folder, if there can be one.
+        read: Reads back what has scores.
+    """
+
+    write: Callable[[Draft], dict[str, str]]
+    ending: str = ""
+    patterns: tuple[str, ...] = ()
+    read: Callable[[Path, list[str]], Rows] | None = None
+
+
+@dataclass(frozen=True)
 class Format:
     """A row of the table.
 
@@ -219,6 +241,7 @@ class Format:
         open: Makes sources of the files that were recognised. Without it, `read` is enough.
         holds_detections: Says whether a file holds a model's guesses, and not labels.
         write: Returns the texts of a draft's label files, by their paths within its folder.
+        results: How detections are written, if not by `write` as a file for each image.
         image_folder: Where a saved dataset's images go. Without `{split}`, splits are lists.
         dialects: Other names that it is reported under, and answers to.
     """
@@ -230,5 +253,6 @@ class Format:
     open: Callable[[Tree, list[Path]], Sequence[Source]] | None = None
     holds_detections: Callable[[Path], bool] | None = None
     write: Callable[[Draft], dict[str, str]] | None = None
+    results: ResultFormat | None = None
     image_folder: str = "images/{split}"
     dialects: tuple[str, ...] = ()

@@ -25,6 +25,7 @@ from kerasrdd.formats.base import (
     Item,
     LabelledImage,
     Reading,
+    ResultFormat,
     Source,
 )
 from kerasrdd.formats.common.files import FileSource
@@ -45,6 +46,7 @@ from kerasrdd.formats.objects import (
     turned_corners,
     upright_corners,
 )
+from kerasrdd.formats.results import Row, Rows
 from kerasrdd.formats.splits import split_named
 
 # Polygons' smallest rectangles follow the axes in photographs, but not when seen from above.
@@ -158,12 +160,14 @@ class CocoFile:
         self.by_image[str(numbered[1]["image_id"])].append(numbered)
 
     def contents(self, image: str, oriented: bool, reading: Reading) -> Contents:
-        read = partial(self._object, oriented, reading)
+        read = partial(self.labelled_object, oriented, reading)
         objects = reading.each(f"{self.path}: annotation", self.by_image[image], read)
         sides = [self.images[image].get(side) or 0 for side in ("height", "width")]
         return Contents(objects, parse_numbers(sides, f"{self.path}: the size of image {image}"))
 
-    def _object(self, oriented: bool, reading: Reading, entry: Entry, where: str) -> LabelledObject:
+    def labelled_object(
+        self, oriented: bool, reading: Reading, entry: Entry, where: str
+    ) -> LabelledObject:
         name = self.names[str(entry["category_id"])]
         crowd = self._is_crowd(entry)
         area = None if entry.get("area") is None else parse_number(entry["area"], where)
@@ -357,6 +361,25 @@ def _annotation(found: LabelledObject, turned: bool) -> Entry:
     return annotation if found.score is None else annotation | {"score": round(found.score, 4)}
 
 
+def read_results(path: Path, classes: list[str]) -> Rows:
+    """Reads a whole dataset whose annotations have scores."""
+    file = CocoFile(path, Reading())
+    classes += file.names.values()
+
+    def row(entry: Entry, where: str) -> Row:
+        found = file.labelled_object(True, Reading(), entry, where)
+        return Row(found.name, parse_number(entry["score"], where), list(found.corners), where)
+
+    for image, entries in file.by_image.items():
+        yield file.file_names[image], Reading().each(f"{path}: annotation", entries, row)
+
+
 FORMAT = Format(
-    "coco", (".json",), recognise, open=open_files, holds_detections=holds_detections, write=write
+    "coco",
+    (".json",),
+    recognise,
+    open=open_files,
+    holds_detections=holds_detections,
+    write=write,
+    results=ResultFormat(write, ".coco.json", read=read_results),
 )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from kerasrdd.formats.base import Contents, Draft, Format, Item, Reading, Source
+from kerasrdd.formats.base import Contents, Draft, Format, Item, Reading, ResultFormat, Source
 from kerasrdd.formats.common import xml
 from kerasrdd.formats.common.files import FileSource
 from kerasrdd.formats.common.outlines import (
@@ -175,4 +175,11 @@ def _add_shape(image: Element, found: LabelledObject, source: str) -> None:
         xml.add(shape, "attribute", "true", name="difficult")
 
 
-FORMAT = Format("cvat", (".xml",), recognise, open=open_files, write=write)
+FORMAT = Format(
+    "cvat",
+    (".xml",),
+    recognise,
+    open=open_files,
+    write=write,
+    results=ResultFormat(write, ".xml", ("annotations.xml",)),
+)

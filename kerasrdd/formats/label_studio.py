@@ -19,7 +19,16 @@ import numpy as np
 
 from kerasrdd.errors import InputError
 from kerasrdd.files import read_json
-from kerasrdd.formats.base import Contents, Draft, DraftImage, Format, Item, Reading, Source
+from kerasrdd.formats.base import (
+    Contents,
+    Draft,
+    DraftImage,
+    Format,
+    Item,
+    Reading,
+    ResultFormat,
+    Source,
+)
 from kerasrdd.formats.common import xml
 from kerasrdd.formats.common.files import FileSource
 from kerasrdd.formats.common.folders import no_labels
@@ -298,4 +307,5 @@ FORMAT = Format(
     open=open_files,
     holds_detections=holds_detections,
     write=write,
+    results=ResultFormat(write, ".json", ("tasks.json", CONFIG_FILE)),
 )

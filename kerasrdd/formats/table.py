@@ -9,13 +9,14 @@ from kerasrdd.formats import (
     gis,
     label_studio,
     labelme,
+    tables,
     ucas_aod,
     visdrone,
     voc,
     xview,
     yolo,
 )
-from kerasrdd.formats.base import Format
+from kerasrdd.formats.base import Format, ResultFormat
 
 # A file is in the first format that recognises it, so a special case comes before its kind.
 _ROWS = (
@@ -43,6 +44,16 @@ def format_named(name: str) -> Format:
         if key in (format.name, *format.dialects):
             return format
     raise InputError(f"no format named {name!r}; use {', '.join(sorted(FORMATS))}")
+
+
+def result_formats() -> dict[str, ResultFormat]:
+    """Returns the formats that detections are written in."""
+    formats = {"json": tables.JSON, "jsonl": tables.JSON_LINES, "csv": tables.CSV}
+    for name, format in FORMATS.items():
+        if format.write:
+            suffix = format.suffixes[0]
+            formats[name] = format.results or ResultFormat(format.write, suffix, (f"**/*{suffix}",))
+    return formats
 
 
 def writable_names() -> list[str]:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kerasrdd.boxes import from_corners
 from kerasrdd.errors import InputError
 from kerasrdd.files import check_file, numbered_lines, read_bytes
 from kerasrdd.formats.base import (
@@ -23,11 +24,13 @@ from kerasrdd.formats.base import (
     Format,
     Item,
     Reading,
+    ResultFormat,
     Source,
     leniently,
 )
 from kerasrdd.formats.common.folders import FolderSource, no_labels
 from kerasrdd.formats.common.frames import image_shape
+from kerasrdd.formats.common.framing import fitted_to_image
 from kerasrdd.formats.common.outlines import decimal
 from kerasrdd.formats.common.tree import Tree, head
 from kerasrdd.formats.common.yolo_settings import MAX_YAML_BYTES, NameLists, Names, Settings
@@ -258,18 +261,39 @@ def write(draft: Draft) -> dict[str, str]:
     numbers = {name: number for number, name in enumerate(draft.classes)}
     turned = draft.detected or not draft.is_upright()
     files = {"data.yaml": _settings_text(draft)}
-    for image in draft.labelled_images():
+    altered = 0
+    for drafted in draft.labelled_images():
+        image = drafted._replace(objects=_acceptable(drafted))
+        altered += len(set(map(id, drafted.objects)) - set(map(id, image.objects)))
         rows = zip(image.objects, _fractions(image, turned), strict=True)
         name = image.file_in("labels", ".txt")
         files[name] = "".join(
             f"{numbers[found.name]} {' '.join(decimal(value, 8) for value in row)}\n"
             for found, row in rows
         )
+    if altered:
+        draft.losses.append(
+            f"{altered} object(s), centred outside their image or larger than it, were cut to what "
+            "shows or left out: Ultralytics would drop the whole image"
+        )
     if count := sum(found.difficult for image in draft.images for found in image.objects):
         draft.losses.append(
             f"YOLO has no difficult flag: {count} such object(s) are now plain ones"
         )
     return files
+
+
+def _acceptable(image: DraftImage) -> list[LabelledObject]:
+    """Returns the objects, with new ones for those that Ultralytics would not accept."""
+    if not image.objects:
+        return []
+    boxes = from_corners([found.corners for found in image.objects])
+    fitted, kept = fitted_to_image(boxes, image.known_shape())
+    objects = [image.objects[row] for row in kept]
+    for row in np.flatnonzero((fitted != boxes[kept]).any(axis=1)):
+        corners = box_corners(fitted[row].tolist(), "")
+        objects[row] = objects[row]._replace(corners=corners, xyxy=None)
+    return objects
 
 
 def _fractions(image: DraftImage, turned: bool) -> list[list[float]]:
@@ -304,5 +328,6 @@ FORMAT = Format(
     open=open_files,
     holds_detections=holds_detections,
     write=write,
+    results=ResultFormat(write, patterns=("data.yaml", "labels/**/*.txt")),
     dialects=("yolo-obb",),
 )

@@ -1,42 +1,41 @@
 """Writes detections as a picture or as results, in a format that the path's ending chooses."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import cast
 
-from kerasrdd.detections import Detections
+from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.drawing.boxes import PICTURE_SUFFIXES, encode_picture
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike, check_not_input, ends_in_slash, expand_home, names_folder
-from kerasrdd.outputs import geojson, labels, tables
+from kerasrdd.formats.base import Draft, DraftImage
+from kerasrdd.formats.common.naming import relative_paths, stems
+from kerasrdd.formats.objects import LabelledObject
+from kerasrdd.formats.results import ImageResult
+from kerasrdd.formats.table import result_formats
 from kerasrdd.outputs.folder import FolderFormat
 from kerasrdd.stamps import check_replaceable, write_stamped
 
-Results = Sequence[Detections]
+Results = Sequence[ImageResult]
 
-FILE_FORMATS: dict[str, Callable[[Results], str]] = {
-    "coco": labels.coco,
-    "json": tables.json_list,
-    "jsonl": tables.json_lines,
-    "csv": tables.csv_rows,
-    "geojson": geojson.feature_collection,
-}
-FOLDER_FORMATS = {
-    "yolo": FolderFormat(labels.yolo, ("data.yaml", "labels/**/*.txt")),
-    "dota": FolderFormat(labels.dota, (f"{labels.DOTA_PREFIX}*.txt",)),
-}
+FORMATS = result_formats()
+FOLDER_FORMATS = {name: FolderFormat(name, kind) for name, kind in FORMATS.items() if kind.patterns}
 PICTURE, PICTURES = "picture", "pictures"
+# The endings that tell a format, the longest first.
 ENDINGS = {
-    ".coco.json": "coco",
-    **{f".{name}": name for name in FILE_FORMATS if name != "coco"},
+    **{
+        FORMATS[name].ending: name
+        for name in sorted(FORMATS, key=lambda name: -len(FORMATS[name].ending))
+        if name not in FOLDER_FORMATS
+    },
     **dict.fromkeys(PICTURE_SUFFIXES, PICTURE),
 }
 
 
 def format_of(output: PathLike, named: str | None, images: int) -> str:
     """Returns the format to write, or raises if `output` can't hold so many images' results."""
-    if named not in (None, PICTURES, *FILE_FORMATS, *FOLDER_FORMATS):
-        known = ", ".join([*FILE_FORMATS, *FOLDER_FORMATS])
-        raise InputError(f"no format named {named!r}; use {known}")
+    if named not in (None, PICTURES, *FORMATS):
+        raise InputError(f"no format named {named!r}; use {', '.join(FORMATS)}")
     path = expand_home(output)
     by_ending = next((ENDINGS[end] for end in ENDINGS if path.name.lower().endswith(end)), None)
     kind = named or (PICTURES if names_folder(output) else by_ending)
@@ -47,7 +46,11 @@ def format_of(output: PathLike, named: str | None, images: int) -> str:
         )
     if kind == PICTURE and images != 1:
         raise InputError(f"{path}: one picture can't hold {images} images; name a folder")
-    if kind == PICTURES or kind in FOLDER_FORMATS:
+    in_folder = _is_folder(path, kind)
+    one_each = kind in FOLDER_FORMATS and FOLDER_FORMATS[kind].has_file_for_each_image
+    if one_each and not in_folder and images != 1:
+        raise InputError(f"{path}: one {kind} file can't hold {images} images; name a folder")
+    if kind == PICTURES or in_folder:
         if path.is_file():
             raise InputError(f"{path}: {kind} output needs a folder")
     elif path.is_dir() or ends_in_slash(output):
@@ -56,7 +59,7 @@ def format_of(output: PathLike, named: str | None, images: int) -> str:
 
 
 def save_detections(
-    results: Detections | Iterable[Detections],
+    results: ImageResult | Iterable[ImageResult],
     path: PathLike,
     format: str | None = None,
     *,
@@ -65,15 +68,17 @@ def save_detections(
     """Writes one image's detections, or several images', as a file or as a folder of labels.
 
     Args:
-        format: "json", "jsonl", "csv", "geojson" or "coco" for a file, "yolo" or "dota" for a
-            folder. By default the path's ending tells, and may also be a picture's.
+        format: "json", "jsonl", "csv", "geojson" or "coco" for a file; "yolo", "dota", "cvat",
+            "labelme", "label-studio" or "voc" for a folder. By default the path's ending tells,
+            and may also be a picture's.
         overwrite: Whether to replace a file that kerasrdd didn't write, or that has been changed
             since. Its own earlier output is always replaced, and a source image never.
 
     Example:
         >>> kerasrdd.save_detections(model.detect(["a.tif", "b.tif"]), "ships.geojson")
     """
-    results = [results] if isinstance(results, Detections) else list(results)
+    several = [results] if isinstance(results, ScoredBoxes) else results
+    results = list(cast(Iterable[ImageResult], several))
     kind = format_of(path, format, len(results))
     if kind == PICTURES:
         raise InputError(f"{path}: name a file, ending in one of {', '.join(ENDINGS)}")
@@ -82,7 +87,7 @@ def save_detections(
 
 def check_output(path: Path, kind: str, overwrite: bool) -> None:
     """Raises if writing this format to `path` would lose a user's work."""
-    if kind in FOLDER_FORMATS:
+    if _is_folder(path, kind):
         FOLDER_FORMATS[kind].check(path, overwrite)
     else:
         check_replaceable(path, overwrite)
@@ -93,11 +98,34 @@ def write_results(
 ) -> None:
     """Writes a format that `format_of` chose, stamped with the `settings` of the search."""
     check_not_input([path], (found.path for found in results if found.path))
-    if kind in FOLDER_FORMATS:
-        FOLDER_FORMATS[kind].write(results, path, overwrite, settings)
+    if _is_folder(path, kind):
+        texts = FORMATS[kind].write(_draft(results, path))
+        FOLDER_FORMATS[kind].write(texts, path, overwrite, settings)
         return
     check_replaceable(path, overwrite)
     if kind == PICTURE:
         write_stamped(path, encode_picture(path, results[0].draw()), settings)
     else:
-        write_stamped(path, FILE_FORMATS[kind](results), settings)
+        text, *_ = FORMATS[kind].write(_draft(results, path.parent)).values()
+        write_stamped(path, text, settings)
+
+
+def _is_folder(path: Path, kind: str) -> bool:
+    return kind in FOLDER_FORMATS and not FOLDER_FORMATS[kind].is_one_file(path)
+
+
+def _draft(results: Results, folder: Path) -> Draft:
+    paths = [found.path for found in results]
+    images = [
+        DraftImage(stem, file_name.as_posix(), found.path, found.shape, _objects(found))
+        for found, stem, file_name in zip(results, stems(paths), relative_paths(paths), strict=True)
+    ]
+    classes = dict.fromkeys(name for found in results for name in found.classes)
+    return Draft(folder, images, list(classes), results)
+
+
+def _objects(found: ImageResult) -> list[LabelledObject]:
+    rows = zip(
+        found.names, found.corners.reshape(-1, 8).tolist(), found.scores.tolist(), strict=True
+    )
+    return [LabelledObject(name, corners, score=score) for name, corners, score in rows]

@@ -55,6 +55,7 @@ def coco_set(root):
         ("found.geojson", None),
         ("found", "yolo"),
         ("found", "dota"),
+        *(("found", format) for format in ("cvat", "label-studio", "labelme", "voc")),
     ],
 )
 def test_results_saved_in_a_dataset_are_not_its_labels(make, output, format, tmp_path):

@@ -7,9 +7,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import random_boxes, run
-from label_files import CORNERS, HEIGHT, WIDTH, dota_text, names_in, put, put_raster
+from label_files import (
+    BARGES,
+    CORNERS,
+    HEIGHT,
+    WIDTH,
+    assert_barges,
+    dota_text,
+    names_in,
+    put,
+    put_raster,
+)
 
-from kerasrdd import InputError, make_dataset, open_dataset
+from kerasrdd import Detections, InputError, make_dataset, open_dataset, save_detections
 from kerasrdd.boxes import to_corners
 from kerasrdd.data.inspection import background_notice
 from kerasrdd.data.layouts import find_layout
@@ -137,3 +147,58 @@ def test_real_samples_survive(real_data, name, format, tmp_path):
     save_dataset(source.open(None), tmp_path, format)
     assert find_layout(tmp_path).splits == source.splits
     assert_same(source.open(None), open_dataset(tmp_path), format != "yolo")
+
+
+def detections_in(folder):
+    images = [put(folder / name) for name in ("a b.png", "day/a b.png", "empty.jpg")]
+    return [
+        Detections(
+            BARGES[:count], [0.9] * count, [1] * count, ["tug", "船"], image, shape=(HEIGHT, WIDTH)
+        )
+        for image, count in zip(images, (2, 1, 0), strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("format", "output"),
+    [
+        *((format, "labels") for format in ("cvat", "label-studio", "labelme", "voc")),
+        *((format, "images") for format in ("labelme", "voc")),
+        ("cvat", "found.xml"),
+        ("label-studio", "found.json"),
+        ("coco", "found.json"),
+        ("yolo", "."),
+    ],
+)
+def test_a_model_labels_images_for_any_tool(format, output, tmp_path):
+    results = detections_in(tmp_path / "images")
+    for _ in range(2):
+        save_detections(results, tmp_path / output, format)
+    by_path = {sample.path: sample for sample in open_dataset(tmp_path)}
+    assert [len(by_path[found.path].boxes) for found in results] == [2, 1, 0]
+    assert_barges(by_path[results[0].path])
+    assert open_dataset(tmp_path).used_classes() == {"船"}
+
+
+@pytest.mark.parametrize(("format", "name"), [("labelme", "a b.json"), ("voc", "a b.xml")])
+def test_labelling_a_folder_again_keeps_corrections_and_other_files(format, name, tmp_path):
+    results = detections_in(tmp_path)
+    save_detections(results, tmp_path / "all.json")
+    other = put(tmp_path / "settings.xml", "<settings/>")
+    save_detections(results, tmp_path, format)
+    assert (tmp_path / "all.json").exists() and other.exists()
+    corrected = put(tmp_path / name, (tmp_path / name).read_text("utf-8").replace("船", "tug"))
+    with pytest.raises(InputError, match="was made or changed by other means"):
+        save_detections(results, tmp_path, format)
+    assert "tug" in corrected.read_text("utf-8")
+    with pytest.raises(InputError, match="can't hold 3 images"):
+        save_detections(results, tmp_path / f"one{corrected.suffix}", format)
+
+
+def test_yolo_reports_the_objects_that_it_had_to_cut(tmp_path):
+    image = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
+    dataset = make_dataset([image], [[[-30, 10, 10, 20], [5, 5, 9, 9]]], ["aa"], box_format="xyxy")
+    assert save_dataset(dataset, tmp_path, "yolo")[0].startswith("1 object(s), centred outside")
+    np.testing.assert_allclose(
+        open_dataset(tmp_path)[0].xyxy, [[0, 10, 10, 20], [5, 5, 9, 9]], atol=1e-4
+    )

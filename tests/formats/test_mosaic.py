@@ -12,7 +12,7 @@ from rasters import TURNED, UTM, found_in, speckled_sea, write_raster
 
 from kerasrdd import save_detections
 from kerasrdd.boxes import from_upright, to_xyxy
-from kerasrdd.outputs.mosaic import without_repeats
+from kerasrdd.formats.common.mosaic import without_repeats
 
 BOATS = np.array([[x, y, 30, 8, 0] for x in range(25, 390, 44) for y in range(20, 290, 37)], float)
 SIDE = 180
