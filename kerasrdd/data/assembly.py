@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 
 from kerasrdd.boxes.convert import UPRIGHT_FORMATS, bounds, from_corners, from_upright, to_corners
 from kerasrdd.data.dataset import Dataset
+from kerasrdd.data.listed import ListedSample
 from kerasrdd.data.sample import Sample
 from kerasrdd.errors import InputError
 from kerasrdd.files import check_file
@@ -20,27 +20,6 @@ from kerasrdd.formats.objects import LabelledObject, as_quadrilaterals
 from kerasrdd.imagery.arrays import as_array
 
 OBJECTS_PER_CHUNK = 4096  # keeps NumPy's temporaries in the CPU's cache
-
-
-@dataclass(eq=False)
-class ListedSample(Sample):
-    """A sample that remembers its place in the dataset that it was read from.
-
-    Attributes:
-        splits: The splits that it is in.
-        labelled: False if nobody labelled it, so that it is only taken to be background.
-    """
-
-    splits: frozenset[str] = field(default=frozenset(), repr=False)
-    labelled: bool = field(default=True, repr=False)
-
-
-def splits_of(sample: Sample) -> frozenset[str]:
-    return sample.splits if isinstance(sample, ListedSample) else frozenset()
-
-
-def is_labelled(sample: Sample) -> bool:
-    return sample.labelled if isinstance(sample, ListedSample) else True
 
 
 def assemble(
@@ -75,17 +54,6 @@ def assemble(
         for entry, (start, end) in zip(entries, limits, strict=True)
     ]
     return Dataset(samples, names, label_format)
-
-
-def as_labelled_image(sample: Sample, classes: Sequence[str]) -> LabelledImage:
-    """Undoes `assemble` for one sample."""
-    columns = (sample.labels, sample.corners.reshape(-1, 8), sample.difficult, sample.xyxy)
-    objects = [
-        LabelledObject(classes[label], corners, difficult, xyxy)
-        for label, corners, difficult, xyxy in zip(*(c.tolist() for c in columns), strict=True)
-    ]
-    image = sample.array if sample.path is None else sample.path
-    return LabelledImage(sample.name, image, objects, splits_of(sample), is_labelled(sample))
 
 
 def make_dataset(

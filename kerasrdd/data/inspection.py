@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from kerasrdd.data.assembly import is_labelled, splits_of
 from kerasrdd.data.copies import find_copies
 from kerasrdd.data.dataset import Dataset
+from kerasrdd.data.listed import is_labelled, splits_of
 from kerasrdd.data.sample import Sample
 from kerasrdd.data.sheet import spread, write_sheet
 from kerasrdd.detections import Detections

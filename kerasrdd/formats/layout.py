@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,6 +45,7 @@ class Layout:
         self.choice = choose_sources(self.root, format_named(format) if format else None)
         self.sources = without_repeats(self.choice.sources)
         self.lists = self._find_lists()
+        self.listed_splits = self._splits_in_lists() if self.lists else {}
         self.splits = sorted({*self.lists, *(s for source in self.sources for s in source.splits)})
 
     def first_split(self, names: Iterable[str]) -> str | None:
@@ -121,24 +121,23 @@ class Layout:
                     )
 
     def _with_listed_splits(self, item: Item) -> Item:
-        listed = self._listed_splits.get((item.image, item.label_file, item.name), ())
+        listed = self.listed_splits.get(_identity(item), ())
         return item._replace(splits=item.splits.difference(self.lists).union(listed))
 
-    @cached_property
-    def _listed_splits(self) -> dict[tuple[Path | None, Path | None, str], set[str]]:
+    def _splits_in_lists(self) -> dict[object, set[str]]:
         quiet = Reading(lenient=True)  # a list's faults matter once its split is asked for
         index = Index([item for source in self.sources for item in source.items((), quiet)])
         splits = defaultdict(set)
         for split, files in self.lists.items():
             for listed in quiet.each("", enumerate(files), lambda f, _: index.listed(f, quiet)):
                 for item in listed:
-                    splits[item.image, item.label_file, item.name].add(split)
+                    splits[_identity(item)].add(split)
         return splits
 
     def _each_image_once(self, items: list[Item], reading: Reading) -> list[Item]:
         by_image: dict[object, Item] = {}
         for item in items:
-            key = item.image or (item.label_file, item.name)
+            key = _identity(item)
             first = by_image.setdefault(key, item)
             if first is item:
                 continue
@@ -178,6 +177,10 @@ class Layout:
             for name in names
         )
         return "+".join(exact)
+
+
+def _identity(item: Item) -> object:
+    return item.image or (item.label_file, item.name)
 
 
 def _named_apart(items: list[Item], root: Path) -> list[Item]:

@@ -21,6 +21,7 @@ from label_files import (
 
 from kerasrdd import Detections, InputError, make_dataset, open_dataset, save_detections
 from kerasrdd.boxes import to_corners
+from kerasrdd.data.combining import combine
 from kerasrdd.data.inspection import background_notice
 from kerasrdd.data.layouts import find_layout
 from kerasrdd.data.saving import save_dataset
@@ -110,6 +111,18 @@ def test_converting_never_writes_over_anything_or_leaves_half_a_dataset(tmp_path
         save_dataset(open_dataset(data), data, "voc")
     run("convert", data, tmp_path / "out", "--format", "voc", "--classes", "barge=ship")
     assert names_in(open_dataset(tmp_path / "out")) == [["ship"] * 2]
+
+
+def test_a_combination_keeps_its_splits_and_reports_what_each_set_left_unlabelled(tmp_path):
+    for name, split in (("tug", "train"), ("barge", "val")):
+        put(tmp_path / name / split / "a.txt", dota_text(name))
+        put(tmp_path / name / split / "a.png")
+    both = combine([open_dataset(tmp_path / name) for name in ("tug", "barge")])
+    (loss,) = save_dataset(both, tmp_path / "out", "cvat")
+    assert "label different classes" in loss and find_layout(tmp_path / "out").splits == [
+        "train",
+        "val",
+    ]
 
 
 def test_the_tools_own_conventions(tmp_path):

@@ -83,7 +83,7 @@ class Settings:
             *(base / written.strip().replace("\\", "/") for base in bases),
             self.root.joinpath(*endings[-1]),
         ]
-        return next((Path(os.path.normpath(p)) for p in guesses if os.path.exists(p)), None)
+        return next((_tidied(path) for path in guesses if os.path.exists(path)), None)
 
     def _bases(self, beside: Path | None) -> list[Path]:
         """Returns the folders that a path may start from, the likeliest first."""
@@ -93,6 +93,12 @@ class Settings:
             lies_within = not Path(stated).is_absolute() and ".." not in stated
             bases.insert(0 if lies_within else 1, self.root / stated)
         return bases
+
+
+def _tidied(path: Path) -> Path:
+    """Returns a path without `..`, unless a link makes that another place."""
+    plain = Path(os.path.normpath(path))
+    return plain if plain == path or (plain.exists() and plain.samefile(path)) else path
 
 
 def _pairs_in(folder: Path, names: list[str]) -> list[Pair]:
