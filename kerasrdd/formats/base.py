@@ -256,3 +256,7 @@ class Format:
     results: ResultFormat | None = None
     image_folder: str = "images/{split}"
     dialects: tuple[str, ...] = ()
+
+    def is_per_image(self, suffix: str) -> bool:
+        """Whether its files of this suffix are one for each image."""
+        return self.read is not None and suffix == self.suffixes[0]

@@ -21,7 +21,7 @@ NOT_LABELS = re.compile(
     r"|.*\.aux\.xml"
 )
 NOT_LABEL_FOLDERS = ("imagesets", "horizontal bounding boxes")  # DIOR-R has turned ones beside it
-FILES_TRIED = 1000  # of a folder's files that are named as images are
+FILES_SAMPLED = 50  # of a folder's files, to tell whether they are all in one format
 FILES_ASKED = 5  # of a folder's files, whether they hold detections
 
 
@@ -57,9 +57,9 @@ def survey(tree: Tree, wanted: Format | None = None) -> list[Find]:
     for files in unclear:
         suffix = files[0].suffix.lower()
         formats = [wanted] if wanted else _nearest_formats(files[0], finds)
-        format = next((f for f in formats if f.read and f.suffixes[0] == suffix), None)
+        format = next((f for f in formats if f.is_per_image(suffix)), None)
         in_label_folder = home_of(files[0].parent, tree.root) != files[0].parent
-        if format and (in_label_folder or not any(map(head, files[:FILES_TRIED]))):
+        if format and (in_label_folder or not any(map(head, files))):
             finds.append(Find(format, files))
     return finds
 
@@ -108,35 +108,32 @@ def _groups(tree: Tree) -> Iterator[list[Path]]:
 def _recognise(tree: Tree, files: list[Path]) -> tuple[list[Find], list[Path]]:
     """Returns the finds among a folder's files, and the files that might be labels even so.
 
-    Files named as images are take the format of the first that can tell: one of another format
-    among them is an error when it is read. The others are each looked at.
+    Where a sample is all in one format, the files that are named as images are take that format
+    unseen: one of another is an error when it is read.
     """
+    folder, suffix = files[0].parent, files[0].suffix.lower()
+    in_label_folder = home_of(folder, tree.root) != folder
+    sampled = set(map(_format_if_readable, files[:: len(files) // FILES_SAMPLED + 1])) - {None}
+    usual = sampled.pop() if len(sampled) == 1 else None
     finds: list[Find] = []
-    each_image: Format | None = None
-    own: list[Path] = []
-    unknown: list[Path] = []
-    tried = 0
+    by_format: dict[Format, list[Path]] = defaultdict(list)
+    unclear = []
     for file in files:
         is_paired = stem_of(file.name) in tree.image_stems
-        if is_paired and (each_image or tried > FILES_TRIED):
-            own.append(file)
-            continue
-        format = _format_if_readable(file)
-        tried += is_paired and format is None and bool(head(file))
+        takes_usual = is_paired and usual and usual.is_per_image(suffix)
+        format = usual if takes_usual else _format_if_readable(file)
         if format is None:
-            (own if is_paired or not head(file) else unknown).append(file)
-        elif not (format.read and format.suffixes[0] == file.suffix.lower()):
-            finds.append(Find(format, [file]))
-        elif each_image in (None, format) or is_paired:
-            each_image = format
-            own.append(file)
+            if is_paired or in_label_folder or not head(file):
+                unclear.append(file)
+        elif format.is_per_image(suffix):
+            by_format[format].append(file)
         else:
             finds.append(Find(format, [file]))
-    folder = files[0].parent
-    in_label_folder = home_of(folder, tree.root) != folder
-    if each_image:
-        return [*finds, Find(each_image, own + unknown * in_label_folder)], []
-    return finds, [file for file in own if file.stem in tree.image_stems or in_label_folder]
+    if not by_format:
+        paired = [file for file in unclear if stem_of(file.name) in tree.image_stems]
+        return finds, paired or [file for file in unclear if in_label_folder and not head(file)]
+    max(by_format.values(), key=len).extend(unclear)
+    return [*finds, *(Find(format, own) for format, own in by_format.items())], []
 
 
 def _format_if_readable(file: Path) -> Format | None:

@@ -213,7 +213,8 @@ def open_files(tree: Tree, files: list[Path]) -> list[Source]:
     for file in texts:
         if file.parent not in reached:
             owner = next((s for s in declared if file.is_relative_to(s.settings.root)), None)
-            if owner is None:
+            # A folder with a list of names of its own is another set.
+            if owner is None or owner.reader.list_of(file.parent) != owner.place:
                 loose.append(file)
             elif file.parent not in owner.beyond:
                 owner.beyond.append(file.parent)

@@ -229,3 +229,21 @@ def test_a_named_format_is_believed(tmp_path):
     with pytest.raises(InputError, match="must be fractions"):
         open_dataset(tmp_path)
     assert open_dataset(tmp_path, format="dota").classes == ["7"]
+
+
+def test_two_text_formats_in_one_folder(tmp_path):
+    for stem, text in (("a", dota_text()), ("b", yolo_text())):
+        put(tmp_path / f"{stem}.png")
+        put(tmp_path / f"{stem}.txt", text)
+    assert names_in(open_dataset(tmp_path)) == [["barge"] * 2, ["0"] * 2]
+
+
+def test_a_yaml_file_hides_no_set_below_it(tmp_path):
+    yolo_set(tmp_path / "two")
+    put(tmp_path / "data.yaml", "train: one/images\nnames: [barge]")
+    for folder in ("one", "spare"):
+        put(tmp_path / folder / "images/a.png")
+        put(tmp_path / folder / "labels/a.txt", yolo_text())
+    dataset = open_dataset(tmp_path)
+    assert names_in(dataset) == [["barge"] * 2, ["tug"] * 2]
+    assert "data.yaml has it in no split" in dataset.problems[0]
