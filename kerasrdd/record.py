@@ -6,12 +6,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from kerasrdd.errors import InputError
 
 FORMAT_VERSION = 3
 Scale = float | Sequence[float] | None  # what overrides a record's scale: one factor, or several
 Bands = Sequence[int] | None
-Stretch = tuple[float, float] | None
+Range = tuple[float, float]  # the values that become 0 and 255
+Stretch = Range | tuple[Range, ...] | None  # one for all bands, or one for each
+RGB = 3
+MOST_BANDS = 1024
 LARGEST_GROUND_FACTOR = 8
 MOST_HALVINGS = 4
 LARGEST_SCALE = 2.0  # that is ever chosen for the user
@@ -32,12 +37,16 @@ class Record:
         nms_threshold: The IoU above which the worse of two boxes of a class is dropped.
         metres_per_pixel: The ground resolution that `scale` is for, where it is known. A
             georeferenced image of another resolution is resized to match.
-        bands: The bands to take as red, green and blue, or one as grey, counted from one.
-        stretch: The values of 16-bit or float pixels that become 0 and 255. Without it, each
-            scene is stretched by its own values.
+        bands: The bands to read, counted from one. The first three are red, green and blue;
+            of fewer, the first is grey.
+        stretch: The values of 16-bit or float pixels that become 0 and 255: one pair, or where
+            `channels` is not 3, a pair for each band. Without it, each scene is stretched by
+            its own values.
         halvings: How many times an image is halved and searched again, for objects that are too
             large for a tile at `scale`.
         finds_scale: Whether `detect` works out from each image which scales to search it at.
+        channels: The depth of the network's input: 3 for colour or grey, or else the number
+            of `bands`.
     """
 
     classes: tuple[str, ...]
@@ -51,6 +60,7 @@ class Record:
     stretch: Stretch = None
     halvings: int = 0
     finds_scale: bool = False
+    channels: int = RGB
 
     def __post_init__(self) -> None:
         names = () if isinstance(self.classes, str | int) else tuple(self.classes)
@@ -68,14 +78,8 @@ class Record:
                 raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}")
         if self.metres_per_pixel is not None and not 0 < self.metres_per_pixel < math.inf:
             raise InputError(f"metres_per_pixel must be above zero, not {self.metres_per_pixel}")
-        if self.bands is not None:
-            object.__setattr__(self, "bands", tuple(map(operator.index, self.bands)))
-            if len(self.bands) not in (1, 3) or min(self.bands) < 1:
-                raise InputError(f"bands must be one or three numbers from 1 up, not {self.bands}")
-        if self.stretch is not None:
-            object.__setattr__(self, "stretch", tuple(map(float, self.stretch)))
-            if len(self.stretch) != 2 or not 0 < self.stretch[1] - self.stretch[0] < math.inf:
-                raise InputError(f"stretch must be a low and a high value, not {self.stretch}")
+        object.__setattr__(self, "bands", _checked_bands(self.bands, self.channels))
+        object.__setattr__(self, "stretch", _checked_stretch(self.stretch, self.channels))
 
     @classmethod
     def of(cls, classes: Iterable[str], **settings: Any) -> "Record":
@@ -85,6 +89,10 @@ class Record:
     def twin_threshold(self) -> float:
         """The IoU above which two boxes are one object, whatever their classes."""
         return max(self.nms_threshold, TWIN_IOU)
+
+    def with_bands(self, bands: Bands) -> "Record":
+        """Returns the record of a model that takes these bands, with no stretch as yet."""
+        return replace(self, bands=bands, channels=channels_of(bands), stretch=None)
 
     def at_scale(self, scale: float) -> "Record":
         """Returns a record that resizes every image by this one factor."""
@@ -107,6 +115,47 @@ class Record:
             # It knows a wide range of sizes, so half an octave is near enough.
             return min(self.scale * 2 ** (round(2 * math.log2(factor)) / 2), LARGEST_SCALE)
         return self.scale * float(f"{factor:.2g}")  # so that alike scenes share one scale
+
+
+def channels_of(bands: Bands) -> int:
+    """Returns the depth of the pixels that these bands give. One band is repeated as grey."""
+    return RGB if bands is None or len(bands) < 2 else len(bands)
+
+
+def band_ranges(stretch: Stretch, count: int) -> list[Range | None]:
+    """Returns the stretch of each of so many bands."""
+    if stretch is None:
+        return [None] * count
+    return [(low, high) for low, high in np.broadcast_to(stretch, (count, 2)).tolist()]
+
+
+def _checked_bands(bands: Bands, channels: int) -> Bands:
+    if channels not in range(2, MOST_BANDS + 1):
+        raise InputError(f"a model takes from 2 to {MOST_BANDS} channels, not {channels}")
+    if bands is None:
+        return None if channels == RGB else tuple(range(1, channels + 1))
+    numbers = tuple(map(operator.index, bands))
+    if not numbers or min(numbers) < 1:
+        raise InputError(f"bands must be numbers from 1 up, not {numbers}")
+    if channels_of(numbers) != channels:
+        wanted = "one or three" if channels == RGB else channels
+        raise InputError(
+            f"this model takes {wanted} bands, not {numbers}; "
+            "to change that, adapt or train it with those bands"
+        )
+    return numbers
+
+
+def _checked_stretch(stretch: Stretch, channels: int) -> Stretch:
+    if stretch is None:
+        return None
+    values = np.array(stretch, float)
+    shapes = [(2,)] if channels == RGB else [(2,), (channels, 2)]
+    widths = np.diff(values) if values.shape in shapes else np.zeros(1)
+    if not (np.isfinite(widths) & (widths > 0)).all():
+        each = "" if channels == RGB else f", or such a pair for each of {channels} bands"
+        raise InputError(f"stretch must be a low and a high value{each}, not {stretch}")
+    return tuple(map(tuple, values.tolist())) if values.ndim == 2 else tuple(values.tolist())
 
 
 def check_format_version(version: int, source: object) -> None:

@@ -1,4 +1,4 @@
-"""Chooses an image scale, a tile size and a pixel range from a dataset."""
+"""Chooses an image scale, a tile size, bands and their ranges from a dataset."""
 
 import math
 from collections.abc import Callable
@@ -8,14 +8,16 @@ import numpy as np
 
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.data.dataset import Dataset
+from kerasrdd.data.sample import Sample
 from kerasrdd.data.sizing import ObjectSizes
 from kerasrdd.errors import InputError
 from kerasrdd.imagery.pixels import measure_stretch
-from kerasrdd.record import Bands, Record
+from kerasrdd.record import Bands, Record, Stretch
 
 # Photographs whose objects span this share of them are resized to a long side.
 PHOTOGRAPH_SHARE, SMALLEST_PHOTOGRAPH = 0.06, 320
 IMAGES_MEASURED, VALUES_PER_IMAGE = 32, 100_003
+ALL_BANDS = "all"
 
 
 def adapted(
@@ -24,7 +26,7 @@ def adapted(
     anchors: Anchors,
     scale: float | None = None,
     long_side: int | None = None,
-    bands: Bands = None,
+    bands: Bands | str = None,
     seen_from_above: Callable[[Dataset, Record], bool] = lambda *_: True,
 ) -> Record:
     """Returns `record` with the scale, tile size and stretch that suit `dataset`.
@@ -33,13 +35,12 @@ def adapted(
     come in any size at one resolution, where photographs come at any resolution.
     """
     dataset = dataset.squared().suited_to(anchors)
-    record = replace(record, bands=bands or record.bands, stretch=None)
-    shapes, values = [], []
-    for sample in dataset.samples[:: math.ceil(len(dataset) / IMAGES_MEASURED)]:
-        scene = sample.scene(record)
-        deep = scene.deep_values()
-        values.append(np.random.default_rng(0).choice(deep, VALUES_PER_IMAGE * bool(len(deep))))
-        shapes.append(scene.shape)
+    measured = dataset.samples[:: math.ceil(len(dataset) / IMAGES_MEASURED)]
+    if isinstance(bands, str):
+        bands = _every_band(measured, bands)
+    record = record.with_bands(record.bands if bands is None or not len(bands) else bands)
+    shapes = [sample.scene(record).shape for sample in measured]
+    stretch = _measured_stretch(measured, record)
 
     metres, factors = (None, [1.0] * len(dataset)) if long_side else _ground_resolution(dataset)
     objects = _object_sizes(dataset, factors)
@@ -58,8 +59,39 @@ def adapted(
         halvings=halvings,
         finds_scale=False,
         metres_per_pixel=metres,
-        stretch=measure_stretch(np.concatenate(values)),
+        stretch=stretch,
     )
+
+
+def _every_band(samples: list[Sample], word: str) -> list[int]:
+    if word != ALL_BANDS:
+        raise InputError(f"bands must be numbers, such as (1, 2, 3, 4), or 'all'; not {word!r}")
+    first, *others = samples
+    bands = first.scene().data_bands()
+    for other in others:
+        if (own := other.scene().data_bands()) != bands:
+            raise InputError(
+                f"{first.name} has the bands {bands}, but {other.name} has {own}; "
+                "name those to take with bands= or --bands"
+            )
+    return bands
+
+
+def _measured_stretch(samples: list[Sample], record: Record) -> Stretch:
+    """Each 16-bit or float image counts the same, whatever its size."""
+    by_image = []
+    for sample in samples:
+        if groups := sample.scene(record).deep_values():
+            by_image.append([_drawn_from(values) for values in groups])
+    ranges = [measure_stretch(np.concatenate(group)) for group in zip(*by_image, strict=True)]
+    if not any(ranges):
+        return None
+    # A band that holds no data is black at any stretch.
+    return ranges[0] if len(ranges) == 1 else tuple(own or (0.0, 1.0) for own in ranges)
+
+
+def _drawn_from(values: np.ndarray) -> np.ndarray:
+    return np.random.default_rng(0).choice(values, VALUES_PER_IMAGE if len(values) else 0)
 
 
 def _object_sizes(dataset: Dataset, factors: list[float]) -> ObjectSizes:

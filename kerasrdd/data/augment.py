@@ -8,6 +8,8 @@ import numpy as np
 
 from kerasrdd.boxes.convert import canonical, from_upright, rotate, to_xyxy
 from kerasrdd.errors import InputError
+from kerasrdd.imagery.images import by_channels, resize, warp
+from kerasrdd.record import RGB
 
 IGNORED = -2  # the label of a region that is neither an object nor background
 LEAST_VISIBLE = 0.7  # with less of it in view, an object's size can't be told
@@ -95,14 +97,14 @@ class Viewpoint:
         if not (rows and cols):
             return image, self
         part = image[start[1] : start[1] + rows * step, start[0] : start[0] + cols * step]
-        shrunk = cv2.resize(part, (cols, rows), interpolation=cv2.INTER_AREA)
+        shrunk = resize(part, (cols, rows), interpolation=cv2.INTER_AREA)
         return shrunk, replace(self, zoom=self.zoom * step, source=(self.source - start) / step)
 
     def _warped(self, image: np.ndarray, side: int, interpolation: int) -> np.ndarray:
         matrix = self.matrix()
         # OpenCV puts a pixel's centre, not its corner, at whole coordinates.
         matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
-        return cv2.warpAffine(image, matrix, (side, side), flags=interpolation)
+        return warp(image, matrix, (side, side), flags=interpolation)
 
     def of_boxes(self, boxes: np.ndarray) -> np.ndarray:
         matrix = self.matrix()
@@ -151,7 +153,10 @@ def clip_boxes(boxes: np.ndarray, side: int) -> Cropped:
 
 
 def recolour(image: np.ndarray, strength: float, random: np.random.Generator) -> np.ndarray:
-    """Changes tone and colour at random. Grey stays grey, and black padding stays black."""
+    """Changes tone and colour at random. Grey stays grey, and black padding stays black.
+
+    Only red, green and blue are mixed. Among other bands, the ratios are what there is to learn.
+    """
     if not strength:
         return image
     gain, gamma, saturation, hue = random.uniform(-1, 1, 4) * strength * [0.3, 0.35, 0.5, 0.3]
@@ -159,7 +164,9 @@ def recolour(image: np.ndarray, strength: float, random: np.random.Generator) ->
     haze = random.uniform(0, MOST_HAZE) if random.random() < HAZY_SHARE * strength else 0.0
     grey = np.full((3, 3), 1 / 3)
     turn = cv2.Rodrigues(np.full(3, hue / np.sqrt(3)))[0]
-    image = cv2.transform(image, grey + colourfulness * (turn - grey))
+    if image.shape[2] == RGB:
+        image = cv2.transform(image, grey + colourfulness * (turn - grey))
     tones = np.exp(gain) * np.linspace(0, 1, 256) ** np.exp(gamma)
     tones[1:] += haze * (0.7 - tones[1:])
-    return cv2.LUT(image, (255 * tones).round().clip(0, 255).astype(np.uint8))
+    table = (255 * tones).round().clip(0, 255).astype(np.uint8)
+    return by_channels(lambda part: cv2.LUT(part, table), image)

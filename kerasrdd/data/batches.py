@@ -62,7 +62,8 @@ class TrainingBatches:
         self.batch_size, self.seed = batch_size, seed
         self.length = epoch_length(sampler.samples, batch_size)
         self.keys: tuple[str, ...] = ("boxes", "labels", "ignored_labels", *class_targets.keys)
-        self.image_shape: tuple[int | None, ...] = (batch_size, sampler.size, sampler.size, 3)
+        tile_shape = (sampler.size, sampler.size, sampler.channels)
+        self.image_shape: tuple[int | None, ...] = (batch_size, *tile_shape)
         # One shape for the whole run, since XLA compiles for each. It grows rather than cut labels.
         self.slots = _slots(sampler.usual_most_objects())
 
@@ -88,8 +89,6 @@ class WholeImageBatches:
     A batch holds images of one size: padding them to another's would change their scores.
     """
 
-    image_shape: tuple[int | None, ...] = (None, None, None, 3)
-
     def __init__(
         self, samples: list[Sample], record: Record, multiple: int, batch_size: int, upright: bool
     ) -> None:
@@ -105,6 +104,7 @@ class WholeImageBatches:
             size = min(batch_size, math.ceil(BATCH_PIXELS / math.prod(shape)))
             self.plan += [(shape, parts[at : at + size]) for at in range(0, len(parts), size)]
         self.length = len(self.plan)
+        self.image_shape: tuple[int | None, ...] = (None, None, None, record.channels)
         self.class_targets = ClassTargets(samples, record.classes)
         own_keys = ("boxes", "labels", "corners", "difficult", "envelopes")
         self.keys: tuple[str, ...] = tuple(dict.fromkeys([*own_keys, *self.class_targets.keys]))
@@ -114,7 +114,7 @@ class WholeImageBatches:
         shape, parts = self.plan[number % self.length]
         images, rows = [], []
         for sample, window, scale in parts:
-            images.append(pad_to(sample.scene(self.record).read(window, scale), shape))
+            images.append(pad_to(sample.scene(self.record).read_bands(window, scale), shape))
             owned = window.owns(sample.boxes[:, :2])
             near = owned | window.reaches(sample.boxes)
             objects = {

@@ -10,7 +10,7 @@ import numpy as np
 
 from kerasrdd.data.sample import Sample
 from kerasrdd.imagery.windows import Window, whole, windows
-from kerasrdd.record import Record
+from kerasrdd.record import RGB, Record
 
 CACHE_BYTES = int(float(os.environ.get("KERASRDD_PIXELS_GB") or 2) * 2**30)
 OVERFLOW = 1.25  # a cache that holds most of the pixels seldom misses
@@ -51,9 +51,9 @@ def held_images_of(sample: Sample, record: Record, zoom: float) -> list[HeldImag
     return pieces
 
 
-def groups_of(pieces: list[HeldImage], seed: int) -> list[np.ndarray]:
+def groups_of(pieces: list[HeldImage], seed: int, channels: int = RGB) -> list[np.ndarray]:
     """Returns the pieces' indices, in as few random groups as fit in memory."""
-    sizes = 3 * np.array([piece.pixels for piece in pieces])
+    sizes = channels * np.array([piece.pixels for piece in pieces])
     if sizes.sum() <= OVERFLOW * CACHE_BYTES:
         return [np.arange(len(pieces))]
     order = np.random.default_rng(seed).permutation(len(pieces))
@@ -76,7 +76,7 @@ class PixelCache:
                 self.images.move_to_end(index)
                 return self.images[index]
         piece = self.pieces[index]
-        image = piece.sample.scene(self.record).read(piece.window, piece.held)
+        image = piece.sample.scene(self.record).read_bands(piece.window, piece.held)
         with self.lock:
             if self.images.setdefault(index, image) is image:
                 self.bytes += image.nbytes

@@ -58,14 +58,14 @@ class TileSampler:
         seed: int,
     ) -> None:
         self.samples, self.augmentation, self.upright = samples, augmentation, upright
-        self.size = record.tile_size
+        self.size, self.channels = record.tile_size, record.channels
         self.mosaic = augmentation.mosaic and record.long_side is None
         self.zooms = _zoom_range(augmentation.zoom, record.halvings)
         self.turning = turning_of(samples, len(record.classes))
         self.pieces = [p for s in samples for p in held_images_of(s, record, augmentation.zoom)]
         self.cache = PixelCache(self.pieces, record)
         shares = _shares(samples)
-        members = groups_of(self.pieces, seed)
+        members = groups_of(self.pieces, seed, record.channels)
         self.groups = [self._group(indices, shares) for indices in members]
         areas = np.array([p.pixels * (p.wanted / p.held / self.size) ** 2 for p in self.pieces])
         self.turns = np.cumsum([np.fmax(COVERAGE * areas[indices], 1).sum() for indices in members])
@@ -172,7 +172,8 @@ def _shares(samples: list[Sample]) -> dict[Origin | None, float]:
 
 def _mosaic(quarters: list[Labelled], size: int) -> Labelled:
     half = size // 2
-    image, boxes = np.zeros((size, size, 3), np.uint8), []
+    image = np.zeros((size, size, quarters[0].image.shape[2]), np.uint8)
+    boxes = []
     for quarter, (x, y) in zip(quarters, ((0, 0), (half, 0), (0, half), (half, half)), strict=True):
         image[y : y + half, x : x + half] = quarter.image
         boxes.append(quarter.boxes + np.array([x, y, 0, 0, 0]))

@@ -31,20 +31,24 @@ def as_array(image: Any) -> np.ndarray:
     return array.astype(np.uint16) if image.mode.startswith("I;16") else array
 
 
-def array_block(array: np.ndarray, bands: Bands) -> Block:
-    """Returns an array as (H, W, bands), with what its mask or its alpha band hides."""
+def bands_last(array: np.ndarray) -> np.ndarray:
+    """Returns an image's array as (H, W, bands)."""
     if array.ndim not in (2, 3) or not array.size or array.dtype.kind not in "uifc":
         raise InputError(
             "an image array must be numbers of shape (H, W, 3), (H, W) or (bands, H, W), "
             f"not {array.dtype} of shape {array.shape}"
         )
     if array.ndim == 2:
-        array = array[..., None]
-    elif _has_bands_first(array.shape):
-        array = array.transpose(1, 2, 0)
+        return array[..., None]
+    return array.transpose(1, 2, 0) if _has_bands_first(array.shape) else array
+
+
+def array_block(array: np.ndarray, bands: Bands) -> Block:
+    """Returns an array as (H, W, bands), with what its mask or its alpha band hides."""
+    array = bands_last(array)
     count = array.shape[2]
     if count not in PLAIN_COUNTS and not bands:
-        raise InputError(f"an image array has {count} bands; name three, or one, with bands=")
+        raise InputError(f"an image array has {count} bands; name those to take with bands=")
     values = np.asarray(array)
     values = np.abs(values) if np.iscomplexobj(values) else values
     block = Block(values, np.ma.getmaskarray(array) if np.ma.is_masked(array) else None)
@@ -83,5 +87,5 @@ def _has_bands_first(shape: tuple[int, ...]) -> bool:
         return first < last
     raise InputError(
         f"can't tell which axis of an image array of shape {shape} holds its bands; "
-        "pass the three that you want, as (H, W, 3)"
+        "pass it as (H, W, bands), with at most half as many bands as rows or columns"
     )

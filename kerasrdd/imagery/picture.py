@@ -6,17 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from kerasrdd.imagery.arrays import array_block, shown_depth
+from kerasrdd.imagery.arrays import array_block, bands_last, shown_depth
 from kerasrdd.imagery.damage import check_picture
 from kerasrdd.imagery.images import scale_image
 from kerasrdd.imagery.picture_files import decode_image, file_version, header_of, header_shape
-from kerasrdd.imagery.pixels import Block, band_numbers
+from kerasrdd.imagery.pixels import Block, alpha_refusal, band_numbers, is_transparency
 from kerasrdd.imagery.scene import Scene
 from kerasrdd.imagery.stored import StoredScene
 from kerasrdd.imagery.windows import Window
-from kerasrdd.record import Bands, Stretch
+from kerasrdd.record import RGB, Bands, Stretch
 
 LOSSY_SUFFIXES = (".jpg", ".jpeg", ".webp")
+ALPHA = 4  # its band's number
 
 
 class Picture(StoredScene):
@@ -32,15 +33,20 @@ class Picture(StoredScene):
         if not isinstance(self.source, Path):
             block = self._chosen_bands(array_block(self.source, self.bands))
             return block if self.given_stretch else shown_depth(block)
-        block = decode_image(self.source, self._is_turned)
+        takes_alpha = self.channels != RGB and ALPHA in (self.bands or ())
+        block = decode_image(self.source, self._is_turned, takes_alpha)
+        if _ends_in_transparency(block.values):
+            raise alpha_refusal(self.path, ALPHA)
         if self.nodata is None:
             self.nodata = header_of(self.source).transparent_grey
         return self._chosen_bands(block)
 
     @cached_property
     def shape(self) -> tuple[int, int]:
-        if self.path is not None and "whole" not in vars(self):
-            return header_shape(self.path, self._is_turned)
+        if not isinstance(self.source, Path):
+            return bands_last(self.source).shape[:2]
+        if "whole" not in vars(self):
+            return header_shape(self.source, self._is_turned)
         return self.whole.values.shape[0], self.whole.values.shape[1]
 
     @property
@@ -52,10 +58,18 @@ class Picture(StoredScene):
         return super().load()
 
     def check(self) -> None:
-        if self.path is None:
-            array_block(np.asanyarray(self.source), self.bands)
-        elif not check_picture(self.path):
-            decode_image(self.path)
+        if not isinstance(self.source, Path):
+            bands_last(self.source)
+        elif not check_picture(self.source):
+            decode_image(self.source)
+
+    def data_bands(self) -> list[int]:
+        if not isinstance(self.source, Path):
+            values = bands_last(self.source)
+        else:
+            values = decode_image(self.source, alpha_as_band=True).values
+        count = values.shape[2] - _ends_in_transparency(values)
+        return list(range(1, count + 1))
 
     @property
     def _is_turned(self) -> bool:
@@ -72,14 +86,13 @@ class Picture(StoredScene):
 
     def _read(self, window: Window, scale: float) -> np.ndarray:
         self.load()
-        return scale_image(self._rgb(window.rows.pixels, window.cols.pixels), scale)
+        return scale_image(self._pixels(window.rows.pixels, window.cols.pixels), scale)
 
     def _chosen_bands(self, block: Block) -> Block:
-        values, missing = block
-        count = values.shape[2]
+        count = block.values.shape[2]
         indices = [n - 1 for n in band_numbers(self.bands, count, self.path or "the array")]
-        if indices == list(range(count)):
-            return block
-        if missing is not None and missing.shape[2] > 1:
-            missing = missing[..., indices]
-        return Block(values[..., indices], missing)
+        return block if indices == list(range(count)) else block.of_bands(indices)
+
+
+def _ends_in_transparency(values: np.ndarray) -> bool:
+    return values.shape[2] == ALPHA and is_transparency(values[..., -1])

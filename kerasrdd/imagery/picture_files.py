@@ -29,7 +29,7 @@ class Header(NamedTuple):
     transparent_grey: int | None = None
 
 
-def decode_image(path: Path, turned: bool = True) -> Block:
+def decode_image(path: Path, turned: bool = True, alpha_as_band: bool = False) -> Block:
     """Returns a file as grey or RGB at its own depth, by default turned as EXIF says."""
     content = read_bytes(path, MAX_FILE_BYTES)
     if not content:
@@ -47,6 +47,8 @@ def decode_image(path: Path, turned: bool = True) -> Block:
         image = _upright(image, header.orientation)
     if image.ndim == 2:
         return Block(image[..., None])
+    if image.shape[2] == 4 and alpha_as_band:
+        return Block(cv2.cvtColor(image, cv2.COLOR_BGRA2RGBA))
     if image.shape[2] == 4:
         return Block(cv2.cvtColor(image, cv2.COLOR_BGRA2RGB), image[..., 3:] == 0)
     return Block(cv2.cvtColor(image, cv2.COLOR_BGR2RGB, image))

@@ -19,19 +19,20 @@ from kerasrdd.errors import InputError
 from kerasrdd.imagery.damage import check_deflated_blocks, check_tiff_length
 from kerasrdd.imagery.images import MAX_PIXELS, pad_to, scale_image, scaled_shape
 from kerasrdd.imagery.picture_files import file_version
-from kerasrdd.imagery.pixels import Block, band_numbers
+from kerasrdd.imagery.pixels import Block, alpha_refusal, band_numbers, is_transparency
 from kerasrdd.imagery.placing import raster_georeference
 from kerasrdd.imagery.stored import StoredScene
 from kerasrdd.imagery.strips import StripSpool
 from kerasrdd.imagery.units import Decibels
-from kerasrdd.imagery.windows import Window
-from kerasrdd.record import Bands, Stretch
+from kerasrdd.imagery.windows import Window, window_around
+from kerasrdd.record import RGB, Bands, Stretch
 
 MAX_RASTER_PIXELS = 2**38  # a square of 524,288 px
 LARGEST_READ = 4096**2  # pixels; GDAL shrinks a larger window as it reads it
 CACHE_BYTES = 16 * 2**20
 WIDEST_UNSPOOLED = 4096  # pixels; narrower strips are decoded again by each window
 CHECKED_PIXELS = 2048**2  # at a time
+ALPHA_PATCH, ALPHA_PATCHES = 64, 4  # the side of those that judge alpha, and how many each way
 COLOURS = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 LOSSY = re.compile("jpeg|webp|jxl|lerc|jp2", re.I)
 DECIBELS = re.compile(r"(?<![a-z])(db|decibels?)(?![a-z])", re.I)
@@ -53,14 +54,54 @@ class Raster(StoredScene):
             self.georeference = raster_georeference(file, path)
         if file.height * file.width > MAX_RASTER_PIXELS:
             raise InputError(f"{path}: over the limit of {MAX_RASTER_PIXELS:,} pixels")
-        kinds = file.colorinterp
-        if not bands and set(COLOURS) <= set(kinds):
-            bands = tuple(kinds.index(colour) + 1 for colour in COLOURS)
-        self.numbers = band_numbers(bands, file.count, path)
+        self.numbers = band_numbers(bands or self._colour_bands(), file.count, path)
         self._read_band_metadata(self.numbers[0])
         if file.driver == "GTiff":
             check_tiff_length(file, path)
             self._plan_for_strips()
+        if self.channels != RGB:
+            self._take_bands_as_data()
+
+    def data_bands(self) -> list[int]:
+        colours = self._colour_bands()
+        others = [number for number in self.file.indexes if number not in colours]
+        return colours + [number for number in others if not self._is_transparency(number)]
+
+    def _colour_bands(self) -> list[int]:
+        kinds = self.file.colorinterp
+        marked = set(COLOURS) <= set(kinds)
+        return [kinds.index(colour) + 1 for colour in COLOURS] if marked else []
+
+    def _take_bands_as_data(self) -> None:
+        """A band that is marked as alpha but holds data hides nothing of the others."""
+        file = self.file
+        if len({file.dtypes[number - 1] for number in self.numbers}) > 1:
+            raise InputError(f"{self.path}: its bands {self.numbers} must be of one data type")
+        for number in self.numbers:
+            if self._is_transparency(number):
+                raise alpha_refusal(self.path, number)
+        takes_alpha = any(file.colorinterp[n - 1] == ColorInterp.alpha for n in self.numbers)
+        if takes_alpha and any(MaskFlags.alpha in flags for flags in file.mask_flag_enums):
+            self.masked = False
+
+    def _is_transparency(self, number: int) -> bool:
+        if self.file.colorinterp[number - 1] != ColorInterp.alpha:
+            return False
+        middles = (np.arange(ALPHA_PATCHES) + 0.5) / ALPHA_PATCHES
+        values = []
+        for middle in product(middles * self.file.width, middles * self.file.height):
+            rows, cols = window_around(np.array(middle), ALPHA_PATCH, self.shape)
+            window = rasterio.windows.Window.from_slices(rows.pixels, cols.pixels)
+            with self._gdal():
+                values.append(self.file.read(number, window=window))
+        return is_transparency(np.array(values))
+
+    def _units(self) -> list[Decibels]:
+        file = self.file
+        words = zip(file.units, file.descriptions, strict=True)
+        declared = [bool(DECIBELS.search(f"{unit} {description}")) for unit, description in words]
+        units = list(map(Decibels, file.scales, file.offsets, declared))
+        return [units[number - 1] for number in self.numbers]
 
     def _read_band_metadata(self, number: int) -> None:
         file, index = self.file, number - 1
@@ -70,9 +111,7 @@ class Raster(StoredScene):
                 reversibility = file.get_tag_item("COMPRESSION_REVERSIBILITY", "IMAGE_STRUCTURE")
             self.lossy = not (reversibility or "").startswith("LOSSLESS")
         self.dtype = np.dtype(file.dtypes[index].replace("complex_int16", "complex64"))
-        self.unit = Decibels(file.scales[index], file.offsets[index])
-        words = f"{file.units[index]} {file.descriptions[index]}"
-        self.says_decibels = bool(DECIBELS.search(words))
+        self.units = self._units()
         flags = set(file.mask_flag_enums[index])
         self.masked = not flags & {MaskFlags.all_valid, MaskFlags.nodata}
 
@@ -81,7 +120,7 @@ class Raster(StoredScene):
         self.inverted = structure.get("MINISWHITE") == "YES"
         self.palette = None
         nodata = file.nodatavals[index]
-        if file.colorinterp[index] == ColorInterp.palette:
+        if file.colorinterp[index] == ColorInterp.palette and self.channels == RGB:
             colours = file.colormap(number)  # GDAL makes a no-data entry transparent
             self.palette = np.array([colours[i] for i in range(len(colours))], np.uint8)
         elif nodata is not None and math.isfinite(nodata):
@@ -126,7 +165,7 @@ class Raster(StoredScene):
     def _version(self) -> Hashable | None:
         if self.path is None or self.file.driver == "VRT":
             return None
-        stated = self.nodata, self.unit, self.says_decibels, self.masked  # perhaps in sidecars
+        stated = self.nodata, tuple(self.units), self.masked  # perhaps in sidecars
         return file_version(self.path), tuple(self.numbers), stated
 
     def _read(self, window: Window, scale: float) -> np.ndarray:
@@ -139,7 +178,7 @@ class Raster(StoredScene):
             # Whole steps keep the scale exact. A last part-step, under a pixel, is left out.
             step = max(min(math.floor(1 / scale), *window.shape), 1)
             rows, cols = (slice(s.start, s.stop - (s.stop - s.start) % step) for s in (rows, cols))
-        image = scale_image(self._rgb(rows, cols, step), scale * step)
+        image = scale_image(self._pixels(rows, cols, step), scale * step)
         return pad_to(image[: wanted[0], : wanted[1]], wanted)
 
     def _block(self, rows: slice, cols: slice, step: int = 1) -> Block:

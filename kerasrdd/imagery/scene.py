@@ -1,4 +1,4 @@
-"""An image of any size and depth, read a window at a time as 8-bit RGB."""
+"""An image of any size and depth, read a window at a time as 8-bit pixels."""
 
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -7,14 +7,16 @@ import numpy as np
 
 from kerasrdd.errors import InputError
 from kerasrdd.imagery.georeference import Georeference
+from kerasrdd.imagery.pixels import colours_of
 from kerasrdd.imagery.windows import Window, whole
-from kerasrdd.record import Bands, Record, Stretch
+from kerasrdd.record import Bands, Record, Stretch, channels_of
 
 
 class Scene(ABC):
     """Opening one reads no pixels.
 
     Attributes:
+        channels: The depth of what `read_bands` returns.
         windowed: Whether reading a part costs less than reading it all.
         lossy: Whether its compression may have changed its pixels.
     """
@@ -24,6 +26,7 @@ class Scene(ABC):
 
     def __init__(self, path: Path | None, bands: Bands, stretch: Stretch) -> None:
         self.path, self.bands, self.given_stretch = path, bands, stretch
+        self.channels = channels_of(bands)
         self.georeference: Georeference | None = None
 
     @property
@@ -40,14 +43,22 @@ class Scene(ABC):
         """Raises an InputError if the file is cut short or damaged. It keeps no pixels."""
 
     @abstractmethod
-    def deep_values(self) -> np.ndarray:
-        """Returns a fair sample of the values that are data; none if the image is 8-bit."""
+    def data_bands(self) -> list[int]:
+        """Returns the number of every band but alpha, with red, green and blue first."""
+
+    @abstractmethod
+    def deep_values(self) -> list[np.ndarray]:
+        """Returns a fair sample of the data for each stretch; none if the image is 8-bit."""
 
     @abstractmethod
     def _read(self, window: Window, scale: float) -> np.ndarray: ...
 
     def read(self, window: Window | None = None, scale: float = 1.0) -> np.ndarray:
-        """Returns a window, by default the whole image, resized. No-data is black."""
+        """Returns a window, by default the whole image, resized, as RGB. No-data is black."""
+        return colours_of(self.read_bands(window, scale))
+
+    def read_bands(self, window: Window | None = None, scale: float = 1.0) -> np.ndarray:
+        """Like `read`, with all the channels that a model takes."""
         return self._read(window or whole(self.load().shape), scale)
 
     @property

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from kerasrdd.imagery.ground import mapped_boxes
-from kerasrdd.imagery.images import scaled_shape
+from kerasrdd.imagery.images import resize, scaled_shape, warp
 from kerasrdd.imagery.scene import Scene
 from kerasrdd.imagery.windows import Span, Window
 
@@ -45,7 +45,10 @@ class SquaredScene(Scene):
     def check(self) -> None:
         self.source.check()
 
-    def deep_values(self) -> np.ndarray:
+    def data_bands(self) -> list[int]:
+        return self.source.data_bands()
+
+    def deep_values(self) -> list[np.ndarray]:
         return self.source.deep_values()
 
     def from_source(self, points: np.ndarray) -> np.ndarray:
@@ -66,23 +69,23 @@ class SquaredScene(Scene):
         left, top = np.clip(np.floor(outline.min(axis=0)) - BORDER, 0, limits).astype(int).tolist()
         right, low = np.clip(np.ceil(outline.max(axis=0)) + BORDER, 0, limits).astype(int).tolist()
         if left == right or top == low:
-            return np.zeros((height, width, 3), np.uint8)
+            return np.zeros((height, width, self.channels), np.uint8)
         part = Window(Span(slice(top, low)), Span(slice(left, right)))
 
         # Warping doesn't average, so each axis is first shrunk to the size that it will have.
         factors = np.minimum(scale * np.linalg.norm(self.matrix, axis=0), 1)
         factors = np.maximum(factors, 1 / np.array(part.shape[::-1]))
-        image = self.source.read(part, factors.max())
+        image = self.source.read_bands(part, factors.max())
         fx, fy = (factors / factors.max()).tolist()
-        image = cv2.resize(image, None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA)
+        image = resize(image, None, fx=fx, fy=fy, interpolation=cv2.INTER_AREA)
 
         linear = scale * self.matrix / factors
         offset = scale * (self.from_source(part.origin) - window.origin)
         offset += linear @ (0.5, 0.5) - 0.5  # OpenCV counts from the centres of pixels
         sheared = not math.isclose(self.matrix[0, 1], 0)  # then the corners lie outside the source
         border = cv2.BORDER_CONSTANT if sheared else cv2.BORDER_REPLICATE
-        warp = np.column_stack([linear, offset])
-        return cv2.warpAffine(image, warp, (width, height), borderMode=border)
+        matrix = np.column_stack([linear, offset])
+        return warp(image, matrix, (width, height), borderMode=border)
 
 
 def _corners_of(origin: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

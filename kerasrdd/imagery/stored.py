@@ -2,18 +2,25 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
 
 from kerasrdd.imagery.nodata import MARGIN, Edges, Fill, Patch, find_fills, without_fills
-from kerasrdd.imagery.pixels import MEASURED_VALUES, Block, some_values
+from kerasrdd.imagery.pixels import MEASURED_VALUES, Block, colours_of, some_values
 from kerasrdd.imagery.scene import Scene
-from kerasrdd.imagery.units import Decibels, Levels, Rendering, choose_rendering, look_like_decibels
-from kerasrdd.record import Stretch
+from kerasrdd.imagery.units import (
+    Decibels,
+    Levels,
+    Rendering,
+    choose_rendering,
+    in_one_unit,
+    look_like_decibels,
+)
+from kerasrdd.record import RGB, Stretch, band_ranges
 
 PATCH, LEAST_PATCHES, MOST_PATCHES = 256, 64, 256
 MOST_FLAT_PATCHES = 4
@@ -22,12 +29,15 @@ Place = tuple[slice, slice]  # rows and columns
 
 
 class Survey(NamedTuple):
-    """What a sample of a 16-bit or float image shows, which then holds for every window."""
+    """What a sample of a 16-bit or float image shows, which then holds for every window.
+
+    The other lists have an entry for each group of bands.
+    """
 
     places: list[Place]
-    fills: list[Fill]
-    levels: Levels | None
-    in_decibels: bool
+    fills: list[list[Fill]]
+    levels: list[Levels | None]
+    in_decibels: list[bool]
 
 
 class StoredScene(Scene):
@@ -35,13 +45,11 @@ class StoredScene(Scene):
 
     Attributes:
         nodata: The value that its file declares to be no-data.
-        unit: The scale and offset that its file declares.
-        says_decibels: Whether its file declares that these give decibels.
+        units: What its file declares of each band that is read, if anything.
     """
 
     nodata: float | None = None
-    unit = Decibels()
-    says_decibels = False
+    units: Sequence[Decibels] = ()
 
     @property
     @abstractmethod
@@ -59,41 +67,74 @@ class StoredScene(Scene):
     @property
     def stretch(self) -> Stretch:
         """The values that become 0 and 255, after any change of units."""
-        return self._rendering.stretch
+        ranges = [rendering.stretch for rendering in self._renderings]
+        if len(ranges) == 1:
+            return ranges[0]
+        return tuple(stretch or (0.0, 1.0) for stretch in ranges)
 
     def load(self) -> Scene:
-        _ = self._rendering
+        _ = self._renderings
         return self
 
-    def deep_values(self) -> np.ndarray:
+    def deep_values(self) -> list[np.ndarray]:
         if self.eight_bit:
-            return np.zeros(0)
-        return some_values([self._data(*place, self._fills) for place in self._survey.places])
+            return []
+        return list(map(some_values, self._data_at(self._survey.places, self._fills)))
 
-    def _rgb(self, rows: slice, cols: slice, step: int = 1) -> np.ndarray:
-        return self._rendering.to_rgb(self._data(rows, cols, self._fills, step))
-
-    @cached_property
-    def _rendering(self) -> Rendering:
-        if self.eight_bit or self._survey.levels is None:
-            return Rendering(self.given_stretch)
-        decibels = self.unit if self._survey.in_decibels else None
-        return choose_rendering(self._survey.levels, decibels, self.given_stretch)
+    def _pixels(self, rows: slice, cols: slice, step: int = 1) -> np.ndarray:
+        pairs = zip(self._renderings, self._data(rows, cols, self._fills, step), strict=True)
+        groups = [rendering.to_bytes(block) for rendering, block in pairs]
+        pixels = groups[0] if len(groups) == 1 else np.dstack(groups)
+        return colours_of(pixels) if self.channels == RGB else pixels
 
     @property
-    def _fills(self) -> list[Fill]:
+    def _groups(self) -> list[slice]:
+        """The bands that share a stretch. Colours do, which keeps their balance."""
+        if self.channels == RGB or self.eight_bit:
+            return [slice(None)]
+        return [slice(index, index + 1) for index in range(self.channels)]
+
+    def _unit(self, group: int) -> Decibels:
+        return self.units[group] if self.units else Decibels()
+
+    @cached_property
+    def _renderings(self) -> list[Rendering]:
+        if self.eight_bit:
+            return [Rendering()]
+        survey = self._survey
+        learned = band_ranges(self.given_stretch, len(self._groups))
+        renderings = [Rendering(stretch) for stretch in learned]
+        for group, levels in enumerate(survey.levels):
+            if levels is not None:
+                decibels = self._unit(group) if survey.in_decibels[group] else None
+                renderings[group] = choose_rendering(levels, decibels, learned[group])
+        return in_one_unit(renderings, learned)
+
+    @property
+    def _fills(self) -> list[list[Fill]]:
         if not self.eight_bit:
             return self._survey.fills
         # Eight bits have no value to spare, so data takes the no-data value too.
-        return [Fill(self.nodata, solid_only=True)] if self.nodata else []
+        return [[Fill(self.nodata, solid_only=True)] if self.nodata else []]
 
-    def _data(self, rows: slice, cols: slice, fills: list[Fill], step: int = 1) -> Block:
-        margin = MARGIN // step if any(fill.solid_only for fill in fills) else 0
+    def _data(
+        self, rows: slice, cols: slice, fills: list[list[Fill]], step: int = 1
+    ) -> list[Block]:
+        """Returns a block for each group of bands, with its fills marked as no-data."""
+        margin = MARGIN // step if any(fill.solid_only for fill in chain(*fills)) else 0
         wider_rows, own_rows = _widened(rows, margin, step, self.shape[0])
         wider_cols, own_cols = _widened(cols, margin, step, self.shape[1])
         block = self._block(wider_rows, wider_cols, step)
         edges = self._edges(wider_rows, wider_cols, step)
-        return without_fills(block, fills, edges, step).cut(own_rows, own_cols)
+        return [
+            without_fills(block.of_bands(group), own_fills, edges, step).cut(own_rows, own_cols)
+            for group, own_fills in zip(self._groups, fills, strict=True)
+        ]
+
+    def _data_at(self, places: list[Place], fills: list[list[Fill]]) -> list[list[Block]]:
+        """Returns, for each group of bands, its block at each place."""
+        by_place = [self._data(*place, fills) for place in places]
+        return [[blocks[group] for blocks in by_place] for group in range(len(fills))]
 
     def _edges(self, rows: slice, cols: slice, step: int = 1) -> Edges:
         height, width = self.shape
@@ -116,16 +157,21 @@ class StoredScene(Scene):
         corners = list(product((0, height - 1), (0, width - 1)))
         corner_places = [self._patch_at(row // PATCH, col // PATCH) for row, col in corners]
         sample += [(at, self._block(*at)) for at in corner_places if at not in places]
-        patches = [Patch(block, self._edges(*place)) for place, block in sample]
         pixels = [self._block(slice(r, r + 1), slice(c, c + 1)).values[0, 0] for r, c in corners]
-        fills = find_fills(patches, np.array(pixels, np.float64), self.nodata)
+        corner_values = np.array(pixels, np.float64)
+        fills = []
+        for bands in self._groups:
+            patches = [Patch(block.of_bands(bands), self._edges(*place)) for place, block in sample]
+            fills.append(find_fills(patches, corner_values[:, bands], self.nodata))
 
-        blocks = [self._data(*place, fills) for place in places]
-        levels = Levels.of(blocks)
-        if levels is None:
-            return Survey(places, fills, None, False)
-        in_decibels = self.says_decibels or look_like_decibels(blocks, levels, self.unit)
-        return Survey(places, fills, levels, in_decibels)
+        survey = Survey(places, fills, [], [])
+        for group, blocks in enumerate(self._data_at(places, fills)):
+            levels, unit = Levels.of(blocks), self._unit(group)
+            survey.levels.append(levels)
+            survey.in_decibels.append(
+                levels is not None and (unit.declared or look_like_decibels(blocks, levels, unit))
+            )
+        return survey
 
     def _sample(self) -> Iterator[tuple[Place, Block]]:
         """Yields patches in a fixed random order, until they hold enough data."""

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kerasrdd.imagery.pixels import Block, measure_stretch, some_values, to_rgb
-from kerasrdd.record import Stretch
+from kerasrdd.imagery.pixels import Block, measure_stretch, some_values, to_bytes
+from kerasrdd.record import Range
 
 LOWEST_DECIBELS, HIGHEST_DECIBELS = -120, 100
 # Calibrated backscatter lies mostly below this, and a normalised picture's values above it.
@@ -18,8 +18,6 @@ LEAST_SPECKLE_DECIBELS = 3
 LEAST_SPECKLE_SKEW = 1.25
 FULL_SCALES = (100, 255, 1000, 4095, 10_000, 65_535)  # what a value of 1 is often stored as
 FULL_SCALE_TOLERANCE = 1.5
-
-Range = tuple[float, float]
 
 
 class Levels(NamedTuple):
@@ -41,10 +39,11 @@ class Levels(NamedTuple):
 
 
 class Decibels(NamedTuple):
-    """How stored values become decibels."""
+    """How stored values become decibels, and whether their file says that they do."""
 
     scale: float = 1.0
     offset: float = 0.0
+    declared: bool = False
 
     def to_amplitude(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
@@ -54,13 +53,13 @@ class Decibels(NamedTuple):
 class Rendering(NamedTuple):
     """A change of units, if one is needed, and then the values that become 0 and 255."""
 
-    stretch: Stretch = None
+    stretch: Range | None = None
     convert: Callable[[np.ndarray], np.ndarray] | None = None
 
-    def to_rgb(self, block: Block) -> np.ndarray:
+    def to_bytes(self, block: Block) -> np.ndarray:
         if self.convert:
             block = Block(self.convert(block.values), block.missing)
-        return to_rgb(block, self.stretch)
+        return to_bytes(block, self.stretch)
 
 
 def look_like_decibels(blocks: list[Block], levels: Levels, unit: Decibels) -> bool:
@@ -76,7 +75,7 @@ def look_like_decibels(blocks: list[Block], levels: Levels, unit: Decibels) -> b
     return dark + bright > LEAST_SPECKLE_DECIBELS and dark > LEAST_SPECKLE_SKEW * bright > 0
 
 
-def choose_rendering(levels: Levels, decibels: Decibels | None, learned: Stretch) -> Rendering:
+def choose_rendering(levels: Levels, decibels: Decibels | None, learned: Range | None) -> Rendering:
     """Returns how to show an image to a model that `learned` on a stretch, or on 8-bit images."""
     if decibels and not (learned and _suits_decibels(learned, levels, decibels)):
         amplitudes = Levels(*decibels.to_amplitude(np.array(levels)).tolist())
@@ -85,6 +84,16 @@ def choose_rendering(levels: Levels, decibels: Decibels | None, learned: Stretch
         low, *_, high = _to_decibels(np.array(levels)).tolist()
         return Rendering((low, high), _to_decibels)
     return Rendering(_fitted(learned, levels))
+
+
+def in_one_unit(renderings: list[Rendering], learned: list[Range | None]) -> list[Rendering]:
+    """Returns every band's learned stretch, unless most of the bands are in other units.
+
+    A single band that is far from its stretch is data, as flat ground is in a band of heights.
+    """
+    as_learned = [Rendering(stretch) for stretch in learned]
+    changed = sum(own != usual for own, usual in zip(renderings, as_learned, strict=True))
+    return renderings if None in learned or changed > len(learned) / 2 else as_learned
 
 
 def _grain_tails(blocks: list[Block]) -> Range:
@@ -119,7 +128,7 @@ def _suits_decibels(learned: Range, levels: Levels, unit: Decibels) -> bool:
     return possible and (_is_backscatter(learned) or low <= levels.median <= high)
 
 
-def _fitted(learned: Stretch, levels: Levels) -> Range:
+def _fitted(learned: Range | None, levels: Levels) -> Range:
     """Returns a model's stretch in an image's units; or the image's own, if they are unknown."""
     if learned is None:
         return levels.low, levels.high

@@ -45,7 +45,7 @@ def test_an_undeclared_fill_is_no_data(dtype, gain, fill, collar, tmp_path):
     values[outside] = fill
     filled = write_raster(tmp_path / "filled.tif", values)
     np.testing.assert_array_equal(grey(filled), grey(clean))
-    np.testing.assert_array_equal(*(open_scene(p).deep_values() for p in (filled, clean)))
+    np.testing.assert_array_equal(*(open_scene(p).deep_values()[0] for p in (filled, clean)))
     assert not grey(filled, (0, 255 * gain))[outside].any()
 
 
