@@ -8,40 +8,26 @@ The preset's `preset.json` must already give its `summary`, `dataset`, `split` a
 import argparse
 import json
 
-import keras
-import numpy as np
-import safetensors.numpy
-
 import kerasrdd
 from kerasrdd import presets
 from kerasrdd.evaluation.voc import FIGURES
-from kerasrdd.files import write_atomically
 from kerasrdd.layers.backbones import default_frozen_stages
+from kerasrdd.models.sharing import description_of, write_description, write_weights
 
 
 def pack(name: str, source: str, data: str) -> None:
     folder, model = presets.ZOO / name, kerasrdd.load(source)
-    weights = {key: w.numpy().astype(np.float16) for key, w in model.named_weights().items()}
-    if not all(np.isfinite(value).all() for value in weights.values()):
-        raise SystemExit(f"{source}: its weights don't fit in half precision")
-    write_atomically(folder / presets.WEIGHTS, safetensors.numpy.save(weights))
-
-    config = model.get_config()
+    preset = json.loads((folder / presets.DESCRIPTION).read_bytes()) | description_of(model)
+    config = preset["model"]["config"]
     # A preset is fine-tuned with its early stages frozen, however it was trained.
     del config["frozen"]
     config["arguments"]["frozen_stages"] = default_frozen_stages(config["arguments"]["backbone"])
-    preset = json.loads((folder / presets.DESCRIPTION).read_bytes())
-    preset["parameters"] = model.count_params()
-    preset["model"] = {
-        "class_name": type(model).__name__,
-        "registered_name": keras.saving.get_registered_name(type(model)),
-        "config": config,
-    }
-    write_atomically(folder / presets.DESCRIPTION, json.dumps(preset))
+    write_weights(folder, model, half=True)
+    write_description(folder, preset)
 
     scores = kerasrdd.evaluate(kerasrdd.load(name), kerasrdd.open_dataset(data, preset["split"]))
     preset["metrics"] = {key: round(scores[key], 4) for key in FIGURES}
-    write_atomically(folder / presets.DESCRIPTION, json.dumps(preset, indent=2) + "\n")
+    write_description(folder, preset)
     print(preset["metrics"])
 
 

@@ -29,16 +29,19 @@ boxes_option = click.option(
 
 
 def _parse_bands(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text == "all" and context.command.name == "train":  # a trained model's count is fixed
+        return text
     try:
         return text and [int(band) for band in text.replace(",", " ").split()]
     except ValueError as error:
-        raise click.BadParameter("give one or three numbers, such as 3,2,1.") from error
+        raise click.BadParameter("give band numbers, such as 3,2,1.") from error
 
 
 bands_option = click.option(
     "--bands",
     callback=_parse_bands,
-    help="The bands to take as red, green and blue, such as 3,2,1; or one, as grey.",
+    help="The bands to take, such as 3,2,1,4: red, green and blue first; or one, as grey. "
+    "`train` also takes 'all'.",
 )
 
 

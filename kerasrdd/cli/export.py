@@ -26,6 +26,9 @@ from kerasrdd.files import expand_home
 @click.option("--data", type=Path, help="A labelled dataset, in place of --images.")
 @click.option("--split", help="Of --data. Default: the validation split, or else every image.")
 @click.option("--image-size", type=int, nargs=2, help="The one height and width. Default: any.")
+@click.option(
+    "--scale", type=float, help="The one factor that it resizes by. Default: the model's."
+)
 @click.option("--int8", is_flag=True, help="Lower an OpenVINO export to 8 bits.")
 @overwrite_option
 @json_option
@@ -77,4 +80,10 @@ def _text(report: dict[str, Any]) -> str:
             text += "\n  {:8}{ms:6.1f} ms, ap50 {ap50:.3f}, ap75 {ap75:.3f}".format(
                 name, **figures[name]
             )
+    if report["omits_scales"]:
+        size = f"scale {report['scale']:g}" if report["scale"] else "its long side"
+        text += (
+            f"\nIt searches at {size} alone, where `detect` may use several, so it can miss "
+            "objects that are too large or too small there. --scale chooses another."
+        )
     return text

@@ -12,7 +12,7 @@ from keras import ops
 from kerasrdd.data import Dataset, Sample
 from kerasrdd.data.generated import radar_scene
 from kerasrdd.export.graph import Exportable, ImageSize
-from kerasrdd.imagery.images import scaled_shape
+from kerasrdd.imagery.images import resize, scaled_shape
 from kerasrdd.imagery.opening import open_scene
 from kerasrdd.imagery.windows import window_around
 from kerasrdd.inference.sources import find_images
@@ -41,8 +41,9 @@ def examples_of(images: Any, model: Exportable, size: ImageSize, most: int) -> l
     for source, truth in pairs[:: -(-len(pairs) // most) or 1]:
         scene = open_scene(source, record.bands, record.stretch).load()
         side = LARGEST_SIDE / record.scale_for(scene.shape)
-        image = scene.read(window_around(np.array(scene.shape[::-1]) / 2, side, scene.shape))
-        image = cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA) if size else image
+        middle = np.array(scene.shape[::-1]) / 2
+        image = scene.read_bands(window_around(middle, side, scene.shape))
+        image = resize(image, size[::-1], interpolation=cv2.INTER_AREA) if size else image
         examples.append(Example(image, truth if image.shape[:2] == scene.shape else None))
     return examples
 
@@ -55,9 +56,10 @@ def generated_example(model: Exportable, size: ImageSize) -> Example:
     record, multiple = model.record, model.anchors.size_multiple
     shape = size or scaled_shape(PROBE_SHAPE, 1 / record.scale)
     seen = scaled_shape(shape, record.scale_for(shape))
-    scene = tf.constant(cv2.resize(radar_scene(4, 256)[0], shape[::-1])[None], tf.float32)
+    grey = cv2.resize(radar_scene(4, 256)[0][..., 0], shape[::-1])
+    scene = tf.constant(np.dstack([grey] * record.channels)[None], tf.float32)
     # A smooth change, so that what the model sees does not hang on single pixels.
-    change = tf.zeros((1, seen[0] // 4 + 1, seen[1] // 4 + 1, 3))
+    change = tf.zeros((1, seen[0] // 4 + 1, seen[1] // 4 + 1, record.channels))
 
     def picture(change: tf.Tensor) -> tf.Tensor:
         return tf.clip_by_value(scene + tf.image.resize(change, shape), 0, 255)

@@ -3,41 +3,54 @@
 import importlib
 import json
 import tempfile
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
+from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.errors import InputError
 from kerasrdd.export.checking import compare
 from kerasrdd.export.examples import examples_of, generated_example
 from kerasrdd.export.export_formats import check_target, choose_format
-from kerasrdd.export.graph import INPUT, Exportable, ImageSize, detection_graph
+from kerasrdd.export.graph import INPUT, Exportable, detection_graph
 from kerasrdd.files import SCRATCH, PathLike, expand_home
+from kerasrdd.record import Record
 from kerasrdd.stamps import put_in_place
 
 MOST_CHECKED, MOST_FOR_INT8 = 8, 200
 
 
+@dataclass
+class _AtOneScale:
+    """A model's network, with the record that its export follows."""
+
+    record: Record
+    anchors: Anchors
+    weights: list[Any]
+    network: Exportable
+
+    def forward(self, images: Any) -> dict[str, Any]:
+        return self.network.forward(images)
+
+
 def export(
-    model: Exportable,
+    source: Exportable,
     filepath: PathLike,
     format: str | None = None,
     images: Any = None,
-    image_size: ImageSize = None,
+    image_size: Sequence[int] | None = None,
+    scale: float | None = None,
     int8: bool = False,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Returns `path`, `format`, `boxes_compared`, `largest_difference` and perhaps `int8`.
-
-    Args:
-        format: "saved_model", "onnx", "openvino" or "litert". By default the path's ending tells.
-        images: Files, folders, arrays or a dataset to check it on, in place of a generated image.
-        image_size: The one height and width that it is to take. By default it takes any.
-        int8: Whether to lower an OpenVINO export to 8 bits, calibrated on `images`.
-        overwrite: Whether to replace files that kerasrdd didn't write, or that have changed since.
-    """
+    """`Detector.export` describes the options and the report."""
+    record = replace(source.record, halvings=0, finds_scale=False)
+    if scale is not None:
+        record = record.at_scale(float(scale))
+    model = _AtOneScale(record, source.anchors, source.weights, source)
     path = expand_home(filepath)
     format = choose_format(filepath, format, int8, images is not None)
     check_target(path, format, overwrite)
@@ -47,7 +60,8 @@ def export(
     writer, lowering = _module(format), _module("int8") if int8 else None
     most = MOST_FOR_INT8 if int8 else MOST_CHECKED
     examples = [] if images is None else examples_of(images, model, size, most)
-    signature = tf.TensorSpec((writer.BATCH, *(size or (None, None)), 3), tf.uint8, name=INPUT)
+    shape = (writer.BATCH, *(size or (None, None)), record.channels)
+    signature = tf.TensorSpec(shape, tf.uint8, name=INPUT)
     function = tf.function(detection_graph(model), input_signature=[signature], autograph=False)
     description = json.dumps(asdict(model.record), indent=2)
 
@@ -67,6 +81,9 @@ def export(
             "format": format,
             "boxes_compared": len(distances),
             "largest_difference": max(distances, default=None),
+            "scale": None if record.long_side else record.scale,
+            "long_side": record.long_side,
+            "omits_scales": bool(source.record.halvings or source.record.finds_scale),
         }
         if lowering:
             report["int8"] = lowering.quantise(draft, examples, model)

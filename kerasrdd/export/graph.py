@@ -41,7 +41,7 @@ def traced(network: Callable[[Any], dict[str, Any]], images: tf.Tensor) -> dict[
 
 
 def detection_graph(model: Exportable) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
-    """Returns a function from 8-bit RGB (B, H, W, 3) to `OUTPUTS`, in the images' own pixels."""
+    """Returns a function from 8-bit (B, H, W, channels) to `OUTPUTS`, in the images' pixels."""
     record, anchors = model.record, model.anchors
 
     def detect(images: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -58,7 +58,7 @@ def detection_graph(model: Exportable) -> Callable[[tf.Tensor], dict[str, tf.Ten
         bottom, right = (_padding(side, anchors.size_multiple) for side in (height, width))
         pixels = tf.pad(pixels, [(0, 0), (0, bottom), (0, right), (0, 0)])
         # LiteRT's converter forgets the number of channels in padding.
-        pixels = tf.reshape(pixels, (batch, height + bottom, width + right, 3))
+        pixels = tf.reshape(pixels, (batch, height + bottom, width + right, record.channels))
         outputs = traced(model.forward, pixels)
 
         logits, offsets = outputs["logits"], outputs["offsets"]
@@ -115,7 +115,7 @@ def _resized(pixels: tf.Tensor, scale: Any, axis: int) -> tf.Tensor:
         lambda step, _: step < 2 * half + 1,
         lambda step, so_far: (step + 1, so_far + term(step)),
         (1.0, total),
-        shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, None, None, 3])),
+        shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, None, None, pixels.shape[3]])),
     )[1]
 
 

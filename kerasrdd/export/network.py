@@ -8,11 +8,12 @@ import tensorflow as tf
 
 from kerasrdd.export.graph import traced
 from kerasrdd.inference.runtime import ov, passes
+from kerasrdd.record import RGB
 
 PROBE_SIDE = 256
 
 
-def to_openvino(network: Callable[[Any], dict[str, Any]]) -> ov.Model:
+def to_openvino(network: Callable[[Any], dict[str, Any]], channels: int = RGB) -> ov.Model:
     """Returns a graph from one 8-bit image, of any padded size, to `logits` and `offsets`."""
 
     @tf.function(autograph=False)
@@ -20,7 +21,7 @@ def to_openvino(network: Callable[[Any], dict[str, Any]]) -> ov.Model:
         outputs = traced(network, tf.cast(images, tf.float32))
         return outputs["logits"], outputs["offsets"]
 
-    signature = tf.TensorSpec((1, None, None, 3), tf.uint8, name="images")
+    signature = tf.TensorSpec((1, None, None, channels), tf.uint8, name="images")
     graph = ov.convert_model(forward.get_concrete_function(signature), share_weights=False)
     # The converter makes an output of every unused size, too.
     results = [
@@ -28,17 +29,17 @@ def to_openvino(network: Callable[[Any], dict[str, Any]]) -> ov.Model:
     ]
     graph = ov.Model(results, graph.get_parameters())
     if any(_dilations(graph)):
-        _fuse_dilations(graph)
+        _fuse_dilations(graph, channels)
     return graph
 
 
-def _fuse_dilations(graph: ov.Model) -> None:
+def _fuse_dilations(graph: ov.Model, channels: int) -> None:
     """Restores a user's dilated convolutions, which TensorFlow writes as three slow operations.
 
     OpenVINO does this itself only for images of a fixed size.
     """
     sized = graph.clone()
-    sized.reshape([1, PROBE_SIDE, PROBE_SIDE, 3])
+    sized.reshape([1, PROBE_SIDE, PROBE_SIDE, channels])
     folding = passes.Manager()
     folding.register_pass(passes.ConstantFolding())
     folding.run_passes(sized)

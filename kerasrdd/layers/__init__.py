@@ -2,6 +2,7 @@
 
 from kerasrdd.layers.attention import ChannelAttention
 from kerasrdd.layers.backbones import build_backbone
+from kerasrdd.layers.bands import BandBranch
 from kerasrdd.layers.conv import ConvUnit
 from kerasrdd.layers.fcos import DistanceHead, FeaturePyramid
 from kerasrdd.layers.heads import LightHead, Towers
@@ -9,6 +10,7 @@ from kerasrdd.layers.his import HISBlock, HISPyramid
 from kerasrdd.layers.rdd import RDDHead, RDDPyramid
 
 __all__ = [
+    "BandBranch",
     "ChannelAttention",
     "ConvUnit",
     "DistanceHead",

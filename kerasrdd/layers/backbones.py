@@ -3,8 +3,9 @@
 import keras
 
 from kerasrdd.errors import InputError
+from kerasrdd.hub import HubModel
 from kerasrdd.layers.conv import Norm
-from kerasrdd.layers.imagenet import HubModel, fetch_weights
+from kerasrdd.layers.imagenet import fetch_weights
 from kerasrdd.layers.mobilenet import mobilenet_v3_large
 from kerasrdd.layers.mobilenet_v4 import mobilenet_v4_small
 from kerasrdd.layers.resnet import resnet

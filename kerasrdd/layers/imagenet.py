@@ -1,14 +1,14 @@
 """ImageNet weights from timm: fetching them, and pouring them into our layers."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Mapping
+from pathlib import Path
 
 import keras
 import numpy as np
 import safetensors.numpy
 
 from kerasrdd.errors import InputError
+from kerasrdd.hub import HubModel, download
 from kerasrdd.layers.base import Tensor
 from kerasrdd.layers.conv import NORM_EPSILON, ConvUnit
 
@@ -18,15 +18,8 @@ MEAN = np.array([0.485, 0.456, 0.406]) * 255
 DEVIATION = np.array([0.229, 0.224, 0.225]) * 255
 
 
-class HubModel(NamedTuple):
-    """A repository on huggingface.co, and the commit to take its weights from."""
-
-    repository: str
-    revision: str
-
-
 def fetch_weights(model: HubModel) -> StateDict:
-    """Downloads a timm model once. This is the package's only use of the network."""
+    """Downloads a timm model once."""
     try:
         return safetensors.numpy.load_file(_download(model))
     except safetensors.SafetensorError:  # the cached copy was cut short
@@ -37,32 +30,9 @@ def fetch_weights(model: HubModel) -> StateDict:
         raise InputError(f"{path}: {model.repository} arrived damaged; try again") from error
 
 
-def _download(model: HubModel, again: bool = False) -> str:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        with _without_telemetry():
-            return hf_hub_download(
-                model.repository, "model.safetensors", revision=model.revision, force_download=again
-            )
-    except Exception as error:  # each of its HTTP libraries fails in its own way
-        raise InputError(
-            f"can't download {model.repository} from huggingface.co ({type(error).__name__}); "
-            "try again, or without the network, fine-tune a preset or pass weights=None"
-        ) from error
-
-
-@contextmanager
-def _without_telemetry() -> Iterator[None]:
-    """Its environment variable is read on import, which the user's program may have done."""
-    from huggingface_hub import constants
-
-    before = constants.HF_HUB_DISABLE_TELEMETRY
-    constants.HF_HUB_DISABLE_TELEMETRY = True
-    try:
-        yield
-    finally:
-        constants.HF_HUB_DISABLE_TELEMETRY = before
+def _download(model: HubModel, again: bool = False) -> Path:
+    advice = "try again, or without the network, fine-tune a preset or pass weights=None"
+    return download(model, "model.safetensors", advice, again)
 
 
 def normalize_like_imagenet(images: Tensor) -> Tensor:

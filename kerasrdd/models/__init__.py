@@ -6,6 +6,17 @@ from kerasrdd.models.hisrdd import HISRDD
 from kerasrdd.models.loading import load
 from kerasrdd.models.pytorch_import import convert_checkpoint
 from kerasrdd.models.rdd import RDD
+from kerasrdd.models.start import start_from
 from kerasrdd.optimizers.conv_muon import ConvMuon
 
-__all__ = ["FCOS", "HISFCOS", "HISRDD", "RDD", "ConvMuon", "Detector", "convert_checkpoint", "load"]
+__all__ = [
+    "FCOS",
+    "HISFCOS",
+    "HISRDD",
+    "RDD",
+    "ConvMuon",
+    "Detector",
+    "convert_checkpoint",
+    "load",
+    "start_from",
+]

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 
 from kerasrdd.layers.base import Tensor
+from kerasrdd.record import RGB
 
 Outputs = dict[str, np.ndarray]
 
@@ -92,7 +93,7 @@ def _sharing() -> Any:
     return keras.distribution.DataParallel()
 
 
-def compile_network(model: keras.Model) -> Callable[[Any], Any]:
+def compile_network(model: keras.Model, channels: int = RGB) -> Callable[[Any], Any]:
     """Returns the model's forward pass, on one device, for batches of any size.
 
     Keras's own `predict` would need batches that divide among the devices, and under XLA would
@@ -102,7 +103,7 @@ def compile_network(model: keras.Model) -> Callable[[Any], Any]:
         import tensorflow as tf
 
         traced = tf.function(model, autograph=False, reduce_retracing=True).get_concrete_function
-        by_type = cache(lambda dtype: traced(tf.TensorSpec((None, None, None, 3), dtype)))
+        by_type = cache(lambda dtype: traced(tf.TensorSpec((None, None, None, channels), dtype)))
 
         def run(images: Any) -> Any:
             images = tf.convert_to_tensor(images)

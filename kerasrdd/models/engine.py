@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -13,12 +13,10 @@ from kerasrdd.errors import InputError
 from kerasrdd.inference.search import Network
 from kerasrdd.inference.sizes import in_few_sizes
 from kerasrdd.models.backend import Outputs, accelerators, compile_network, on_tensorflow
-
-if TYPE_CHECKING:
-    from kerasrdd.models.detector import Detector
+from kerasrdd.models.network import DetectorNetwork
 
 
-def uses_openvino(model: "Detector") -> bool:
+def uses_openvino(model: DetectorNetwork) -> bool:
     """OpenVINO reads a float32 TensorFlow graph, and lowers the precision itself."""
     in_float32 = {model.compute_dtype, model.backbone.compute_dtype} == {"float32"}
     return in_float32 and on_tensorflow() and not accelerators()
@@ -35,12 +33,13 @@ class Engine:
         self.forward: Callable[[Any], Outputs] | None = None
         self.loss: Callable[..., Any] | None = None
 
-    def outputs(self, model: "Detector", images: Any) -> Outputs:
+    def outputs(self, model: DetectorNetwork, images: Any) -> Outputs:
         _check_not_forked()
-        self.forward = self.forward or compile_network(model)
+        model.check_channels(images if hasattr(images, "shape") else np.asarray(images))
+        self.forward = self.forward or compile_network(model, model.record.channels)
         return self.forward(images)
 
-    def network(self, model: "Detector") -> Network:
+    def network(self, model: DetectorNetwork) -> Network:
         if not uses_openvino(model):
             return keras_network(model)
         from kerasrdd.export.network import to_openvino
@@ -49,10 +48,11 @@ class Engine:
         with self.lock:
             digest = self._digest(model)
             if self.compiled is None or self.compiled[0] != digest:
-                self.compiled = digest, CompiledNetwork.from_graph(to_openvino(model.forward))
+                graph = to_openvino(model.forward, model.record.channels)
+                self.compiled = digest, CompiledNetwork.from_graph(graph)
             return self.compiled[1]
 
-    def _digest(self, model: "Detector") -> bytes:
+    def _digest(self, model: DetectorNetwork) -> bytes:
         """Weights can change in many ways, so they are looked at, not tracked."""
         if _is_forked():  # reading a weight needs none of TensorFlow's threads, but is slower
             return b"".join(xxhash.xxh3_64_digest(w.numpy().tobytes()) for w in model.weights)
@@ -80,7 +80,7 @@ def _check_not_forked() -> None:
         )
 
 
-def keras_network(model: "Detector") -> Network:
+def keras_network(model: DetectorNetwork) -> Network:
     def run(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         outputs = model.raw_outputs(images)
         return outputs["logits"], outputs["offsets"]
@@ -88,7 +88,7 @@ def keras_network(model: "Detector") -> Network:
     return in_few_sizes(run, model.anchors) if accelerators() and not on_tensorflow() else run
 
 
-def _fingerprinter(model: "Detector") -> Callable[[], bytes]:
+def _fingerprinter(model: DetectorNetwork) -> Callable[[], bytes]:
     """Returns a function that hashes every weight in one call, outside Python's lock."""
     import tensorflow as tf
 

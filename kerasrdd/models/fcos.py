@@ -48,15 +48,14 @@ class FCOS(Detector):
         if len(limits) < levels - 1:
             raise InputError(f"{levels} levels need {levels - 1} limits, not {limits}")
         super().__init__(
-            Record.of(classes, tile_size=512, threshold=0.4, nms_threshold=0.6),
-            start_from(backbone, weights, frozen_stages, backbone_norm),
-            self.make_pyramid(width, levels, norms),
-            DistanceHead(
+            record=Record.of(classes, tile_size=512, threshold=0.4, nms_threshold=0.6),
+            backbone=start_from(backbone, weights, frozen_stages, backbone_norm),
+            pyramid=self.make_pyramid(width, levels, norms),
+            head=DistanceHead(
                 len(classes), head, width, levels, "group" if norms else None, name="head"
             ),
-            locations,
-            FCOSLoss(locations, tuple(limits), floor=not norms),
-            {"head": head, "levels": levels, "width": width, "limits": limits, "norms": norms},
+            anchors=locations,
+            detection_loss=FCOSLoss(locations, tuple(limits), floor=not norms),
             **kwargs,
         )
 

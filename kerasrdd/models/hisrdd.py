@@ -41,15 +41,14 @@ class HISRDD(Detector):
         backbone_norm: Norm = None,
         **kwargs: Any,
     ) -> None:
-        record, per_cell = Record.of(classes), len(ANCHORS.shapes)
+        per_cell = len(ANCHORS.shapes)
         # No norms: they cost time, and would tie results to the batch and the tile's size.
         super().__init__(
-            record,
-            start_from(backbone, weights, frozen_stages, backbone_norm),
-            HISPyramid(width, levels=3, norm=None, name="pyramid"),
-            LightHead(per_cell * len(classes), per_cell * 5, width, None, 1, name="head"),
-            ANCHORS,
-            DecoupledLoss(ANCHORS),
-            {"width": width},
+            record=Record.of(classes),
+            backbone=start_from(backbone, weights, frozen_stages, backbone_norm),
+            pyramid=HISPyramid(width, levels=3, norm=None, name="pyramid"),
+            head=LightHead(per_cell * len(classes), per_cell * 5, width, None, 1, name="head"),
+            anchors=ANCHORS,
+            detection_loss=DecoupledLoss(ANCHORS),
             **kwargs,
         )

@@ -9,6 +9,7 @@ import safetensors.numpy
 
 from kerasrdd import presets
 from kerasrdd.data import Dataset, Sample
+from kerasrdd.imagery.arrays import PLAIN_COUNTS
 from kerasrdd.imagery.windows import window_around
 from kerasrdd.layers import build_backbone
 from kerasrdd.models.backend import compile_network, precision
@@ -25,6 +26,8 @@ def seen_from_above(dataset: Dataset, record: Record | None = None) -> bool:
     samples = samples[:: max(len(samples) // IMAGES_JUDGED, 1)][:IMAGES_JUDGED]
     if np.mean([sample.scene().georeference is not None for sample in samples]) > 0.5:
         return True
+    if any(sample.array is not None and _is_multispectral(sample) for sample in samples):
+        return True
     classifier = safetensors.numpy.load_file(CLASSIFIER)
     logits = features_of(samples, record) @ classifier["weights"] + classifier["bias"]
     return bool(np.median(logits) > 0)
@@ -35,6 +38,10 @@ def features_of(samples: Sequence[Sample], record: Record | None = None) -> np.n
     thumbnails = np.stack([_thumbnail(sample, record) for sample in samples])
     maps = _backbone()(thumbnails.astype(np.float32))
     return np.concatenate([level.mean(axis=(1, 2)) for level in maps], axis=1)
+
+
+def _is_multispectral(sample: Sample) -> bool:
+    return len(sample.scene().data_bands()) not in PLAIN_COUNTS
 
 
 def _thumbnail(sample: Sample, record: Record | None) -> np.ndarray:

@@ -52,18 +52,11 @@ class RDD(Detector):
         anchors = rdd_anchors(aspects, levels)
         per_cell = len(anchors.shapes)
         super().__init__(
-            Record.of(classes, tile_size=768, nms_threshold=0.45),
-            start_from(backbone, weights, frozen_stages, backbone_norm, standardize),
-            RDDPyramid(width, levels, name="pyramid"),
-            RDDHead(per_cell * len(classes), per_cell * 5, width, levels, name="head"),
-            anchors,
-            RDDLoss(anchors, **(loss or {})),
-            {
-                "aspects": list(aspects),
-                "levels": levels,
-                "width": width,
-                "loss": loss,
-                "standardize": standardize,
-            },
+            record=Record.of(classes, tile_size=768, nms_threshold=0.45),
+            backbone=start_from(backbone, weights, frozen_stages, backbone_norm, standardize),
+            pyramid=RDDPyramid(width, levels, name="pyramid"),
+            head=RDDHead(per_cell * len(classes), per_cell * 5, width, levels, name="head"),
+            anchors=anchors,
+            detection_loss=RDDLoss(anchors, **(loss or {})),
             **kwargs,
         )

@@ -9,6 +9,7 @@ from typing import Any
 
 from kerasrdd import presets
 from kerasrdd.data import Augmentation
+from kerasrdd.data.adapt import ALL_BANDS
 from kerasrdd.errors import InputError
 from kerasrdd.files import read_text
 
@@ -84,7 +85,7 @@ class Recipe:
     format: str | None = None
     classes: dict | None = None  # those to keep, each with the name to learn it by
     sources: list = field(default_factory=list)  # of `Source`
-    bands: list | None = None
+    bands: list | str | None = None
     epochs: int | None = None
     steps: int | None = None
     minutes: float | int | None = None
@@ -107,8 +108,9 @@ class Recipe:
         _check_fields(self)
         if self.sources and (self.split or self.val_split or self.boxes or self.format):
             raise InputError("with sources, each has its own split, val_split, boxes and format")
-        if not all(isinstance(band, int) for band in self.bands or ()):
-            raise InputError(f"bands must be whole numbers, not {self.bands}")
+        numbered = all(isinstance(band, int) and band > 0 for band in self.bands or ())
+        if not numbered and self.bands != ALL_BANDS:
+            raise InputError(f"bands must be whole numbers from 1 up, or 'all'; not {self.bands}")
         if not 0 <= self.seed < 2**31:
             raise InputError(f"seed must be from 0 to {2**31 - 1}, not {self.seed}")
         for rivals in (LENGTHS, ("scale", "long_side")):

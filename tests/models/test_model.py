@@ -210,6 +210,26 @@ def test_a_model_saved_in_format_2_still_opens():
     np.testing.assert_array_equal(model(image)["offsets"], older(image)["offsets"])
 
 
+def test_a_model_saved_in_format_3_still_opens():
+    model = kerasrdd.load(SAVED / "format3.keras")
+    record = model.record
+    assert (record.bands, record.stretch[3], record.channels) == ((3, 2, 1, 5), (100, 900), 4)
+    assert (record.halvings, record.finds_scale, model.terms) == (1, True, "Generated images")
+    assert model.detection_loss.box_weight == 3
+    assert model.anchors.shapes[0] == (5, 5)
+    image = shapes_scene(0)[0][None, 32:64, 16:48, [0, 1, 2, 0]]
+    expected = json.loads((SAVED / "format3.json").read_text())
+    np.testing.assert_allclose(model(image)["offsets"][0], expected["offsets"], atol=1e-4)
+
+
+def test_a_format_3_model_without_its_later_entries_opens():
+    config = tiny_model().get_config()
+    for name in ("terms", "loss", "anchors", "anchor_arguments"):
+        del config[name]
+    del config["record"]["channels"]
+    assert HISRDD.from_config(config).record == tiny_model().record
+
+
 @pytest.mark.parametrize(
     ("kind", "backbone"),
     [
