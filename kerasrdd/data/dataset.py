@@ -1,5 +1,6 @@
 """A list of labelled images, and the ways to feed it to a model."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,8 +13,10 @@ from kerasrdd.boxes.convert import alignment
 from kerasrdd.data.augment import Augmentation
 from kerasrdd.data.batches import Batches, ClassTargets, TrainingBatches, WholeImageBatches
 from kerasrdd.data.sample import Origin, Sample
+from kerasrdd.data.saving import save_dataset
 from kerasrdd.data.tiles import TileSampler
 from kerasrdd.errors import InputError
+from kerasrdd.files import PathLike
 from kerasrdd.formats.coco import CocoTruth
 from kerasrdd.names import class_key, distinct, spellings
 from kerasrdd.record import Record
@@ -141,6 +144,23 @@ class Dataset:
         samples = [sample.only(sample.labels >= 0) for sample in samples]
         coco = self.coco and _renamed_coco(self.coco, kept)
         return replace(self, samples=samples, classes=classes, coco=coco)
+
+    def save(self, path: PathLike, format: str) -> list[str]:
+        """Writes the labels, the images and the splits in a new folder, which opens again.
+
+        Args:
+            format: "coco", "cvat", "dota", "geojson", "labelme", "label-studio", "voc" or "yolo".
+
+        Returns:
+            What the format could not hold, which is also logged.
+
+        Example:
+            >>> dataset.save("for-cvat/", format="cvat")
+        """
+        losses = save_dataset(self, path, format)
+        for loss in losses:
+            logging.getLogger("kerasrdd").warning("%s: %s", path, loss)
+        return losses
 
     def pipeline(
         self,

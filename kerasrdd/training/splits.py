@@ -1,12 +1,14 @@
 """Chooses the images to train on and to validate on."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from kerasrdd.data import Dataset, Sample, make_dataset
 from kerasrdd.data.combining import combine
+from kerasrdd.data.copies import without_copies
 from kerasrdd.data.layouts import find_layout
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike, list_files
@@ -42,15 +44,25 @@ def choose_splits(data: Sequence[Data], recipe: Recipe, val: Dataset | None = No
     splits = parts[0] if len(parts) == 1 else _combined(parts, [source for _, source in sources])
     if val is not None:
         _check_apart(splits.train, val, "the training images and the validation images")
+        val = _without_copies(val, splits.train)[0]
+        if val is None:
+            raise InputError("every validation image is a copy of a training image")
         described = splits.description.replace("without validation", "validating on others")
         splits = Splits(splits.train, val, described)
     if recipe.classes is not None:
         splits = _with_classes(splits, recipe.classes)
+    _check_images([*splits.train, *(splits.val or ())])
     for dataset, use in ((splits.train, "training"), (splits.val, "validation")):
         if dataset is not None and all(sample.difficult.all() for sample in dataset):
             names = ", ".join(source.data for _, source in sources)
             raise InputError(f"{names}: the {use} images have no labelled objects")
     return splits
+
+
+def _check_images(samples: list[Sample]) -> None:
+    """A missing or damaged image is reported now, and not hours into the run."""
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda sample: sample.scene().check(), samples))
 
 
 def _sources(data: Sequence[Data], recipe: Recipe) -> list[tuple[Data, Source]]:
@@ -78,7 +90,7 @@ def _open(data: Data, source: Source) -> Splits:
             raise InputError("split, val_split and boxes are for a folder, not an open dataset")
         train, train_name, val, val_name = data, None, None, None
     else:
-        layout = find_layout(data)
+        layout = find_layout(data, source.format)
         train_name = source.split or layout.first_split(TRAINING_NAMES)
         if train_name is None and set(layout.splits) & set(USUAL_SPLITS):
             raise InputError(f"{data}: name the split to train on: {', '.join(layout.splits)}")
@@ -90,19 +102,29 @@ def _open(data: Data, source: Source) -> Splits:
         _check_apart(train, val, f"the splits {train_name or 'all'} and {val_name}")
     elif val is not None and _shared_images(train, val):
         val = None
+    val, copies = _without_copies(val, train)
     labelled_images = sum(len(sample.labels) > 0 for sample in train)
     if val is None and source.val_split != NO_VALIDATION and labelled_images > 1:
         train, val = train.hold_out(min(HELD_OUT_SHARE, MOST_HELD_OUT / len(train)))
+        val = _without_copies(val, train)[0]
         val_name = "held out from it"
 
     checked = "without validation" if val is None else f"validating on {len(val)} ({val_name})"
+    if copies:
+        checked += f"; {copies} validation image(s) are left out, as copies of training images"
     splits = Splits(train, val, f"{len(train)} images ({train_name or 'all'}), {checked}")
-    for sample in [*train, *(val or ())]:
-        sample.source()  # a missing image is reported now
     if source.classes is not None:
         splits = _with_classes(splits, source.classes)
     train = replace(splits.train, classes=[*splits.train.classes, *source.absent])
     return splits._replace(train=train)
+
+
+def _without_copies(val: Dataset | None, train: Dataset) -> tuple[Dataset | None, int]:
+    """Returns the validation images that are not trained on, if any, and how many others are."""
+    if val is None:
+        return None, 0
+    fresh = without_copies(val, train)
+    return fresh if len(fresh) else None, len(val) - len(fresh)
 
 
 def _background(folder: Path) -> Dataset:
@@ -135,6 +157,7 @@ def _combined(parts: list[Splits], sources: list[Source]) -> Splits:
     val = combine(vals) if vals else None
     if val is not None:
         _check_apart(train, val, "one dataset's training images and another's validation images")
+        val = _without_copies(val, train)[0]
     lines = (f"{s.data}: {part.description}" for s, part in zip(sources, parts, strict=True))
     return Splits(train, val, "\n".join(lines))
 

@@ -1,6 +1,7 @@
 """What `inspect` says of copies, of damaged images, and of images that nobody labelled."""
 
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -8,9 +9,11 @@ import pytest
 from helpers import run
 from label_files import dota_text, layer, put, put_raster
 
-from kerasrdd import open_dataset
+from kerasrdd import InputError, open_dataset
 from kerasrdd.data.copies import without_copies
 from kerasrdd.data.inspection import background_notice
+from kerasrdd.training.recipe import Recipe
+from kerasrdd.training.splits import choose_splits
 
 
 def inspected(data):
@@ -35,6 +38,8 @@ def test_the_same_pixels_in_two_splits(suffix, copy_suffix, tmp_path):
     assert f"copy{copy_suffix}: is in val, and is a copy of" in problem and f"a{suffix}" in problem
     val = without_copies(open_dataset(data, "val"), open_dataset(data, "train"))
     assert [sample.name for sample in val] == ["fresh"]
+    splits = choose_splits([data], Recipe())
+    assert [sample.name for sample in splits.val] == ["fresh"] and "copies" in splits.description
 
 
 def test_images_that_differ_in_one_pixel_are_no_copies(tmp_path):
@@ -70,3 +75,11 @@ def test_a_raster_that_no_polygon_touches_is_counted(tmp_path):
     put(tmp_path / "data/ships.geojson", layer({}))
     report = inspected(tmp_path / "data")
     assert report["unlabelled_images"] == 1 and "b.tif" in report["problems"][0]
+
+
+def test_a_truncated_image_stops_a_run_before_it_starts(ships, tmp_path):
+    data = shutil.copytree(ships, tmp_path / "data")
+    image = data / "JPEGImages/s03.png"
+    image.write_bytes(image.read_bytes()[:-900])
+    with pytest.raises(InputError, match=r"s03\.png"):
+        choose_splits([data], Recipe())

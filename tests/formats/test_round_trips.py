@@ -77,7 +77,7 @@ def test_arrays_upright_boxes_and_unused_classes_survive(format, tmp_path):
     image = np.random.default_rng(0).integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)
     boxes = [[3, 4.5, 50, 20], [9, 9, 9.5, 30]]
     dataset = make_dataset([image], [boxes], [["a", "a"]], ["z", "a"], "xyxy")
-    save_dataset(dataset, tmp_path, format)
+    dataset.save(tmp_path, format=format)
     saved = open_dataset(tmp_path)
     assert saved.classes == ["z", "a"] and saved.upright and not find_layout(tmp_path).splits
     np.testing.assert_allclose(saved[0].xyxy, boxes, atol=1e-3)
