@@ -8,6 +8,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kerasrdd.calls import detect, stream
     from kerasrdd.data import Augmentation, Dataset, Sample, make_dataset, open_dataset
     from kerasrdd.data.combining import combine
     from kerasrdd.detections import Detections
@@ -32,12 +33,14 @@ __all__ = [
     "Record",
     "Sample",
     "combine",
+    "detect",
     "evaluate",
     "load",
     "make_dataset",
     "open_dataset",
     "read_detections",
     "save_detections",
+    "stream",
     "train",
 ]
 
@@ -54,12 +57,14 @@ _HOMES = {
     "Detections": "detections",
     "InputError": "errors",
     "combine": "data.combining",
+    "detect": "calls",
     "evaluate": "evaluation",
     "load": "models",
     "make_dataset": "data",
     "open_dataset": "data",
     "read_detections": "evaluation",
     "save_detections": "outputs",
+    "stream": "calls",
     "train": "training",
 }
 _MODULES = (

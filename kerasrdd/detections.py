@@ -1,35 +1,28 @@
-"""What a detector found in one image."""
+"""What a detector found in one image, and the ways to show, save and convert it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kerasrdd.boxes.convert import as_boxes, canonical, to_corners, to_xyxy
-from kerasrdd.boxes.scored import ScoredBoxes
+from kerasrdd.drawing.boxes import encode_png
+from kerasrdd.drawing.crops import upright_crops
+from kerasrdd.drawing.results import Colours, draw_result
 from kerasrdd.files import PathLike
-from kerasrdd.imagery.georeference import Georeference
-from kerasrdd.imagery.ground import mapped_boxes
+from kerasrdd.image_boxes import ImageBoxes
+from kerasrdd.outputs import conversions, save_detections
+from kerasrdd.outputs.text import short_table
 
 if TYPE_CHECKING:
+    import geopandas
+    import pandas
+    import supervision
     from matplotlib.axes import Axes
 
-
-class Source(Protocol):
-    """An image's file, which can be read again."""
-
-    @property
-    def lossy(self) -> bool:
-        """Whether its compression may have changed its pixels."""
-
-    def read(self, rows: slice, cols: slice) -> np.ndarray:
-        """Returns a part of it as 8-bit RGB, at full resolution."""
+NOTEBOOK_SIDE = 1024  # pixels
 
 
-@dataclass(eq=False)
-class Detections(ScoredBoxes):
+class Detections(ImageBoxes):
     """Boxes with their scores and classes. Index it with a mask, a slice or indices.
 
     Attributes:
@@ -39,93 +32,54 @@ class Detections(ScoredBoxes):
         scores: (N,) confidence from 0 to 1.
         labels: (N,) indices into `classes`.
         classes: Every class name that the model knows.
-        path: The image's file, if it had one.
+        path: The image's or the video's file, if it had one.
         image: The RGB image to draw on, perhaps reduced, or a function that reads it.
         shape: The source image's height and width.
         georeference: Where its pixels lie on the Earth, if its file says.
         source: Reads parts of the image's file, if it had one.
         scales: The factors that the image was searched at.
-        extra: Further columns by name, indexed along with the boxes.
+        frame: In a video, the frame's number, from 0.
+        time: In a video, the seconds since its first frame.
+        extra: Further columns by name, such as `track`, indexed along with the boxes.
+
+    Example:
+        >>> found = kerasrdd.detect("harbour.jpg")
+        >>> found[found.names == "ship"].save("ships.csv")
     """
 
-    classes: Sequence[str]
-    path: Path | None = None
-    image: np.ndarray | Callable[[], np.ndarray] | None = field(default=None, repr=False)
-    shape: tuple[int, int] | None = field(default=None, repr=False)
-    georeference: Georeference | None = field(default=None, repr=False)
-    source: Source | None = field(default=None, repr=False)
-    scales: tuple[float, ...] = ()
+    def draw(
+        self,
+        image: np.ndarray | None = None,
+        *,
+        line_width: int | None = None,
+        captions: bool | Sequence[str] | None = None,
+        colours: Colours = None,
+    ) -> np.ndarray:
+        """Returns an RGB copy of `image`, by default the source, with the surest boxes on top.
 
-    def __post_init__(self) -> None:
-        self.boxes = canonical(as_boxes(self.boxes))
-        self.scores = np.asarray(self.scores, np.float64)
-        self.labels = np.asarray(self.labels, np.int64)
-        if not self.scores.shape == self.labels.shape == (len(self),):
-            raise ValueError(
-                f"{len(self)} boxes need one score and label each; "
-                f"got shapes {self.scores.shape} and {self.labels.shape}"
-            )
-        if ((self.labels < 0) | (self.labels >= len(self.classes))).any():
-            raise ValueError(f"labels must be from 0 to {len(self.classes) - 1}: {self.labels}")
+        Args:
+            line_width: In pixels. By default it suits the picture and each object.
+            captions: True for all, False for none, or a text for each box. By default, those are
+                drawn that hide no small object and no other caption.
+            colours: One colour, or some classes' by name: a Matplotlib name, "#rrggbb" or RGB
+                from 0 to 255. By default each class has its own, or each tracked object.
 
-    @property
-    def names(self) -> list[str]:
-        """Each box's class name."""
-        return [self.classes[label] for label in self.labels]
-
-    @property
-    def corners(self) -> np.ndarray:
-        """(N, 4, 2) corners, clockwise on screen."""
-        return to_corners(self.boxes)
-
-    @property
-    def footprints(self) -> np.ndarray:
-        """(N, 4, 2) the pixels at the corners of each object's rectangle on the ground.
-
-        These are `corners`, unless the image's pixels aren't square on the ground. Then they are
-        parallelograms, and each of `boxes` has the same centre, area and spread as its own.
+        Example:
+            >>> picture = found.draw(line_width=1, captions=False, colours={"ship": "red"})
         """
-        squaring = self.georeference.squaring if self.georeference else None
-        if squaring is None:
-            return self.corners
-        return to_corners(mapped_boxes(self.boxes, squaring)) @ np.linalg.inv(squaring).T
+        return draw_result(self, image, line_width=line_width, captions=captions, colours=colours)
 
-    @property
-    def xyxy(self) -> np.ndarray:
-        """(N, 4) upright envelopes: left, top, right, bottom."""
-        return to_xyxy(self.boxes)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Returns plain data, as `kerasrdd detect --json` prints it."""
-        numbers = (a.tolist() for a in (self.scores, self.boxes, self.corners))
-        return {
-            "image": None if self.path is None else str(self.path),
-            "scales": list(self.scales),
-            "detections": [
-                {"class": name, "score": score, "box": box, "corners": corners}
-                for name, score, box, corners in zip(self.names, *numbers, strict=True)
-            ],
-        }
-
-    def captions(self) -> list[str]:
-        return [f"{name} {score:.2f}" for name, score in zip(self.names, self.scores, strict=True)]
-
-    def draw(self, image: np.ndarray | None = None) -> np.ndarray:
-        """Returns an RGB copy of `image`, by default the source, with the boxes drawn on it."""
-        from kerasrdd.drawing.boxes import draw_boxes
-
-        zoom = 1.0
-        if image is None:
-            image = self.image() if callable(self.image) else self.image
-            if image is not None and self.shape is not None:
-                zoom = max(image.shape[:2]) / max(self.shape)
-        if image is None:
-            raise ValueError("these detections have no source image: pass one")
-        return draw_boxes(image, self.footprints * zoom, self.labels, self.captions())
-
-    def plot(self, image: np.ndarray | None = None, ax: "Axes | None" = None) -> "Axes":
-        """Shows `draw(image)` on Matplotlib axes, new ones by default, and returns them."""
-        picture = self.draw(image)
+    def plot(
+        self,
+        image: np.ndarray | None = None,
+        ax: "Axes | None" = None,
+        *,
+        line_width: int | None = None,
+        captions: bool | Sequence[str] | None = None,
+        colours: Colours = None,
+    ) -> "Axes":
+        """Shows what `draw` returns on Matplotlib axes, new ones by default, and returns them."""
+        picture = self.draw(image, line_width=line_width, captions=captions, colours=colours)
         if ax is None:
             from matplotlib import pyplot
 
@@ -135,12 +89,53 @@ class Detections(ScoredBoxes):
         ax.set_axis_off()
         return ax
 
-    def save(self, path: PathLike, format: str | None = None, *, overwrite: bool = False) -> None:
-        """Writes a picture (.jpg, .png) or results (.geojson, .csv, .json, .jsonl, .coco.json).
+    def crops(self, margin: float = 0) -> list[np.ndarray]:
+        """Returns each object as RGB at full resolution, turned so that its box is upright.
 
-        With the `format` "yolo" or "dota", `path` is a folder. A file that kerasrdd didn't write,
-        or that has been changed since, is replaced only with `overwrite`.
+        Args:
+            margin: Pixels to add on each side. What lies outside the image is black.
+
+        Example:
+            >>> best = found.crops(margin=4)[0]  # (h + 8, w + 8, 3)
         """
-        from kerasrdd.outputs import save_detections
+        return upright_crops(self, margin)
 
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Returns a row for each box, with the columns of CSV output.
+
+        Example:
+            >>> found.to_pandas().groupby("class")["w"].median()
+        """
+        return conversions.to_pandas(self)
+
+    def to_geopandas(self) -> "geopandas.GeoDataFrame":
+        """Returns each object's outline in the raster's own CRS; in pixels, if it has none.
+
+        Example:
+            >>> found.to_geopandas().to_crs(4326).explore()
+        """
+        return conversions.to_geopandas(self)
+
+    def to_supervision(self) -> "supervision.Detections":
+        """Returns the boxes with their oriented corners, class names and track ids.
+
+        Example:
+            >>> supervision.OrientedBoxAnnotator().annotate(image, found.to_supervision())
+        """
+        return conversions.to_supervision(self)
+
+    def save(self, path: PathLike, format: str | None = None, *, overwrite: bool = False) -> None:
+        """Writes a picture (.jpg, .png), a layer (.gpkg, .shp, .geojson) or rows (.csv, .json).
+
+        With a label `format`, such as "yolo", `path` is a folder. A file that kerasrdd didn't
+        write, or that has been changed since, is replaced only with `overwrite`.
+        """
         save_detections(self, path, format, overwrite=overwrite)
+
+    def __repr__(self) -> str:
+        return short_table(self)
+
+    def _repr_png_(self) -> bytes | None:
+        if self.image is None:
+            return None
+        return encode_png(draw_result(self, largest_side=NOTEBOOK_SIDE))

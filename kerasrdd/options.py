@@ -1,10 +1,16 @@
 """What one search asks for, beyond what its model's record says."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from kerasrdd.errors import InputError
+from kerasrdd.names import spellings
 from kerasrdd.record import Bands, Record, Scale
+
+Classes = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,14 @@ class SearchOptions:
     scale: Scale = None
     bands: Bands = None
     flips: bool = False
+    classes: Classes = None
+    area: Any = None
+    track: bool = False
+
+    def check(self, record: Record) -> None:
+        """Raises if a model can't take these, which is no image's fault."""
+        self.given_scales(self.applied_to(record))
+        self.wanted_labels(record)
 
     def applied_to(self, record: Record) -> Record:
         if self.threshold is not None:
@@ -27,6 +41,24 @@ class SearchOptions:
         """Returns none if the model is to choose."""
         factors = np.ravel(() if self.scale is None else self.scale).tolist()
         return [record.at_scale(factor).scale for factor in factors]
+
+    def wanted_labels(self, record: Record) -> list[int]:
+        if self.classes is None:
+            return list(range(len(record.classes)))
+        names = [self.classes] if isinstance(self.classes, str) else list(self.classes)
+        if not names:
+            raise InputError("classes must name at least one class")
+        return [record.classes.index(name) for name in known_classes(names, record.classes)]
+
+
+def known_classes(names: Sequence[str], classes: Sequence[str]) -> list[str]:
+    """Returns `names` as a model's `classes` spell them, or raises if it lacks one."""
+    spelt = spellings([name for name in names if isinstance(name, str)], classes)
+    if lacking := [repr(name) for name in names if name not in spelt]:
+        raise InputError(
+            f"the model has no class {' or '.join(lacking)}; it knows {', '.join(classes)}"
+        )
+    return [spelt[name] for name in names]
 
 
 DEFAULT_OPTIONS = SearchOptions()

@@ -16,6 +16,7 @@ ROOT = Path(kerasrdd.__file__).parent
 LAYERS = [
     ("boxes",),
     ("imagery",),
+    ("image_boxes",),
     ("formats", "drawing"),
     ("outputs",),
     ("detections",),
@@ -25,7 +26,7 @@ LAYERS = [
     ("layers",),
     ("losses", "optimizers", "export"),
     ("models",),
-    ("training",),
+    ("training", "calls"),
     ("cli", "__main__", "__init__"),
 ]
 # The cycles that remain: one import within a function, and two for type annotations alone.

@@ -1,29 +1,21 @@
-"""Opens the model that a command names, from the cache where it can."""
+"""Opens the model that a command names, without its libraries' noise."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from kerasrdd import presets
 from kerasrdd.cli.console import import_keras_quietly, quiet_opencv
 
 if TYPE_CHECKING:
-    from kerasrdd.inference.cache import CacheEntry
     from kerasrdd.inference.predictor import Predictor
 
 
-def open_predictor(model: str, entry: "CacheEntry | None" = None) -> "Predictor":
-    entry = entry or cache_entry(model)
-    predictor = entry.read()
-    if predictor is None:
+def open_predictor(model: str, check_inputs: Callable[[], None] = lambda: None) -> "Predictor":
+    """`check_inputs` runs if the model is not cached, so that a bad file needn't wait for it."""
+    from kerasrdd.calls import cached_predictor
+
+    def before_loading() -> None:
+        check_inputs()
         import_keras_quietly()
-        from kerasrdd.models import load
-
-        predictor = load(model).predictor()
-        entry.write(predictor)
-    return predictor
-
-
-def cache_entry(model: str) -> "CacheEntry":
-    from kerasrdd.inference.cache import CacheEntry
 
     quiet_opencv()
-    return CacheEntry(presets.files_of(model))
+    return cached_predictor(model, before_loading)

@@ -22,7 +22,8 @@ def read_results(path: Path, dataset: Dataset) -> Results:
     for stem, samples in list(by_stem.items()):
         by_stem.setdefault(from_column(stem), samples)
     by_image: dict[str, ScoredBoxes] = {}
-    for image in file.by_image:
+    for entry, rows in file.by_image.items():
+        image = entry.name
         *folders, last = parts_of(image) or ("",)
         alike = by_stem.get(last) or by_stem.get(Path(last).stem, [])
         for depth, folder in enumerate(reversed(folders), start=2):
@@ -30,10 +31,10 @@ def read_results(path: Path, dataset: Dataset) -> Results:
                 alike = [s for s in alike if s.path and s.path.parts[-depth:][0] == folder]
         if image not in names and len(alike) != 1:
             amount = "several images" if alike else "no image"
-            where = next((row.where for row in file.by_image[image]), path)
+            where = next((row.where for row in rows), path)
             raise InputError(f"{where}: the split has {amount} named {image[:200]!r}")
         name = image if image in names else alike[0].name
-        found = from_quadrilaterals(*file.arrays(image))
+        found = from_quadrilaterals(*file.arrays(entry))
         if name in by_image:
             found = concatenate([by_image[name], found])
         by_image[name] = found

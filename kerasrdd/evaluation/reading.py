@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from kerasrdd.boxes import from_corners
 from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
-from kerasrdd.formats.results import ResultFile, Row
+from kerasrdd.formats.results import ResultFile, ResultImage, Row
 from kerasrdd.formats.survey import format_of_file
 from kerasrdd.formats.table import FORMATS, result_formats
+from kerasrdd.image_boxes import TRACK
 
 
 def read_detections(path: PathLike) -> list[Detections]:
@@ -18,10 +21,15 @@ def read_detections(path: PathLike) -> list[Detections]:
     """
     file = read_result_file(Path(path).expanduser())
     results = []
-    for image in file.by_image:
+    is_tracked = any(row.track is not None for rows in file.by_image.values() for row in rows)
+    for image, rows in file.by_image.items():
         corners, scores, labels = file.arrays(image)
-        source = Path(image) if image else None
-        results.append(Detections(from_corners(corners), scores, labels, file.classes, source))
+        source = Path(image.name) if image.name else None
+        found = Detections(from_corners(corners), scores, labels, file.classes, source)
+        found.scales, found.frame, found.time = image.scales, image.frame, image.time
+        if is_tracked and all(row.track is not None for row in rows):
+            found.extra[TRACK] = np.array([row.track for row in rows], np.int64)
+        results.append(found)
     return results
 
 
@@ -33,7 +41,7 @@ def read_result_file(path: Path) -> ResultFile:
     if read is None:
         raise InputError(f"{path}: {name} files are read as labels, by open_dataset")
     classes: list[str] = []
-    by_image: dict[str, list[Row]] = {}
+    by_image: dict[ResultImage, list[Row]] = {}
     for image, rows in read(path, classes):
         by_image.setdefault(image, []).extend(rows)
     used = (row.name for rows in by_image.values() for row in rows)

@@ -12,7 +12,8 @@ from kerasrdd.errors import InputError
 from kerasrdd.formats.common.outlines import is_upright
 from kerasrdd.formats.common.tree import Tree
 from kerasrdd.formats.objects import LABEL_ERRORS, LabelledObject, as_input_error
-from kerasrdd.formats.results import ImageResult, Rows
+from kerasrdd.formats.results import Rows
+from kerasrdd.image_boxes import ImageBoxes
 from kerasrdd.imagery.georeference import Georeference
 
 Boxes = str | None  # "oriented" or "upright"
@@ -183,7 +184,7 @@ class Draft:
     folder: Path
     images: list[DraftImage]
     classes: list[str]
-    detections: Sequence[ImageResult] | None = None
+    detections: Sequence[ImageBoxes] | None = None
     losses: list[str] = field(default_factory=list)
 
     @property
@@ -222,12 +223,20 @@ class ResultFormat:
         ending: That of the one file, if there can be one.
         patterns: Match every file that may be written in a folder, if there can be one.
         read: Reads back what has scores.
+        write_file: In place of `write`, takes results as they come to a new file.
+        companions: The endings of the files that it may write beside that one.
+        holds_frames: Whether it tells a video's frames apart.
+        is_layer: Whether it is one map of all the images, with each object once.
     """
 
-    write: Callable[[Draft], dict[str, str]]
+    write: Callable[[Draft], dict[str, str]] | None = None
     ending: str = ""
     patterns: tuple[str, ...] = ()
     read: Callable[[Path, list[str]], Rows] | None = None
+    write_file: Callable[[Iterable[ImageBoxes], Path], None] | None = None
+    companions: tuple[str, ...] = ()
+    holds_frames: bool = False
+    is_layer: bool = False
 
 
 @dataclass(frozen=True)

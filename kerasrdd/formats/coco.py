@@ -46,7 +46,7 @@ from kerasrdd.formats.objects import (
     turned_corners,
     upright_corners,
 )
-from kerasrdd.formats.results import Row, Rows
+from kerasrdd.formats.results import ResultImage, Row, Rows
 from kerasrdd.formats.splits import split_named
 
 # Polygons' smallest rectangles follow the axes in photographs, but not when seen from above.
@@ -371,7 +371,8 @@ def read_results(path: Path, classes: list[str]) -> Rows:
         return Row(found.name, parse_number(entry["score"], where), list(found.corners), where)
 
     for image, entries in file.by_image.items():
-        yield file.file_names[image], Reading().each(f"{path}: annotation", entries, row)
+        rows = Reading().each(f"{path}: annotation", entries, row)
+        yield ResultImage(file.file_names[image]), rows
 
 
 FORMAT = Format(

@@ -11,7 +11,7 @@ from kerasrdd.formats.common.naming import as_column, file_safe, from_column
 from kerasrdd.formats.common.outlines import decimal
 from kerasrdd.formats.common.tree import head
 from kerasrdd.formats.objects import LabelledObject, parse_name, parse_numbers
-from kerasrdd.formats.results import Row, Rows
+from kerasrdd.formats.results import ResultImage, Row, Rows
 
 RESULTS_PREFIX = "Task1_"
 HEADERS = ("imagesource:", "gsd:")
@@ -89,7 +89,7 @@ def read_results(path: Path, classes: list[str]) -> Rows:
             if len(fields) != 9:
                 raise InputError(f"{where}: expected an image, a score and eight coordinates")
             score, *corners = parse_numbers(fields, where)
-            yield from_column(image), [Row(name, score, corners, where)]
+            yield ResultImage(from_column(image)), [Row(name, score, corners, where)]
 
 
 FORMAT = Format(

@@ -1,7 +1,6 @@
 """GeoJSON: polygons in longitude and latitude, or in the coordinate system that the file names."""
 
 import json
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,13 +12,16 @@ from kerasrdd.boxes.overlap import signed_area
 from kerasrdd.errors import InputError
 from kerasrdd.files import read_json
 from kerasrdd.formats.base import Draft, DraftImage, Format, Reading, ResultFormat, Source
+from kerasrdd.formats.common.columns import ground_columns
+from kerasrdd.formats.common.layer_writing import warn_of_unplaced
 from kerasrdd.formats.common.layers import Layer
 from kerasrdd.formats.common.maps import MapSource
 from kerasrdd.formats.common.mosaic import without_repeats
 from kerasrdd.formats.common.tree import Tree, mentions
 from kerasrdd.formats.objects import LABEL_ERRORS, fields_of
-from kerasrdd.formats.results import ImageResult, Rows, row_of
-from kerasrdd.imagery.georeference import WGS84, metres_between
+from kerasrdd.formats.results import Rows, image_of, row_of
+from kerasrdd.image_boxes import ImageBoxes
+from kerasrdd.imagery.georeference import WGS84
 
 DEGREE_DIGITS = 9  # a tenth of a millimetre
 
@@ -44,10 +46,10 @@ def read_layers(path: Path, reading: Reading) -> list[Layer]:
     with fields_of(path):
         features = [content] if content["type"] == "Feature" else list(content["features"])
         rows = [(feature.get("geometry"), feature.get("properties") or {}) for feature in features]
-        return [Layer(str(path), _crs(content, path), rows, reading)]
+        return [Layer(str(path), crs_of(content, path), rows, reading)]
 
 
-def _crs(content: Json, path: Path) -> str:
+def crs_of(content: Json, path: Path) -> str:
     """RFC 7946 has no `crs`, but GDAL and QGIS write one for a projected layer."""
     name = content["crs"]["properties"]["name"].strip() if content.get("crs") else WGS84
     if name.upper().endswith("CRS84"):
@@ -85,41 +87,34 @@ def _label_features(image: DraftImage) -> list[Json]:
 def write_results(draft: Draft) -> dict[str, str]:
     """One layer, with sizes in metres."""
     results = draft.detections or ()
-    if unplaced := [found.path or "an array" for found in results if found.georeference is None]:
-        logging.getLogger("kerasrdd").warning(
-            "%d image(s), such as %s, have no georeference: their features have no geometry.",
-            len(unplaced),
-            unplaced[0],
-        )
+    warn_of_unplaced(results)
     features = (feature for found in without_repeats(results) for feature in _features(found))
     return {"": _collection(features)}
 
 
-def _features(found: ImageResult) -> Iterator[Json]:
+def _features(found: ImageBoxes) -> Iterator[Json]:
     record = found.to_dict()
+    scales = {"scales": record["scales"]} if found.scales else {}
     # Pixels must not pass for degrees, so a box that can't be placed has no geometry at all.
     places = _places(found) if found.georeference else [(None, {})] * len(found)
     for detection, (geometry, sizes) in zip(record["detections"], places, strict=True):
-        yield _feature(geometry, {"image": record["image"], **detection, **sizes})
+        yield _feature(geometry, {"image": record["image"], **detection, **sizes, **scales})
 
 
-def _places(found: ImageResult) -> list[tuple[Any, dict[str, float]]]:
+def _places(found: ImageBoxes) -> list[tuple[Any, dict[str, float]]]:
     assert found.georeference is not None
     rings = found.georeference.to_lonlat(found.footprints)
-    sides = metres_between(rings[:, :2], rings[:, 1:3])
-    lengths = np.linalg.norm(sides, axis=2)
-    east, north = sides[np.arange(len(sides)), lengths.argmax(axis=1)].T
-    bearings = np.degrees(np.arctan2(east, north)).round(2) % 180
-    rows = np.column_stack([lengths.max(axis=1), lengths.min(axis=1), bearings]).round(3).tolist()
-    sizes = (dict(zip(("length_m", "width_m", "bearing"), row, strict=True)) for row in rows)
+    columns = ground_columns(found)
+    rows = np.column_stack(list(columns.values())).tolist()
+    sizes = (dict(zip(columns, row, strict=True)) for row in rows)
     return list(zip(_geometries(rings), sizes, strict=True))
 
 
 def read_results(path: Path, classes: list[str]) -> Rows:
     with fields_of(path):
         for number, feature in enumerate(read_json(path)["features"], start=1):
-            properties = feature["properties"]
-            yield str(properties["image"] or ""), [row_of(properties, f"{path}: feature {number}")]
+            properties, where = feature["properties"], f"{path}: feature {number}"
+            yield image_of(properties, where), [row_of(properties, where)]
 
 
 def _feature(geometry: Json | None, properties: Json) -> Json:
@@ -163,6 +158,6 @@ FORMAT = Format(
     open=open_files,
     holds_detections=holds_detections,
     write=write,
-    results=ResultFormat(write_results, ".geojson", read=read_results),
+    results=ResultFormat(write_results, ".geojson", read=read_results, is_layer=True),
     image_folder="{split}",
 )

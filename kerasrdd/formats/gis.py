@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from kerasrdd.errors import InputError
-from kerasrdd.formats.base import Format, Reading, Source
+from kerasrdd.formats.base import Format, Reading, ResultFormat, Source
+from kerasrdd.formats.common.layer_writing import write_layer
 from kerasrdd.formats.common.layers import UNNAMED, Feature, Layer
 from kerasrdd.formats.common.maps import MapSource
 from kerasrdd.formats.common.tree import Tree
@@ -20,6 +21,14 @@ def _has_suffix(suffix: str, path: Path, start: bytes) -> bool:
 
 def read_layers(path: Path, reading: Reading) -> list[Layer]:
     """Of a file's several layers, one without a class property gives its own name as the class."""
+    tables = read_tables(path)
+    if len(tables) == 1:
+        return [Layer(str(path), *table, reading, UNNAMED) for table in tables.values()]
+    return [Layer(f"{path}, layer {n}", *table, reading, n) for n, table in tables.items()]
+
+
+def read_tables(path: Path) -> dict[str, tuple[str, list[Feature]]]:
+    """Returns each layer's coordinate system and features, by its name."""
     import pyogrio  # type: ignore[import-untyped]
 
     with path.open("rb") as file:
@@ -27,12 +36,9 @@ def read_layers(path: Path, reading: Reading) -> list[Layer]:
             raise InputError(f"{path}: not a Shapefile or a GeoPackage")
     try:
         names = [name for name, kind in pyogrio.list_layers(path.absolute()) if kind]
-        tables = {name: _read_table(path, name) for name in names}
+        return {name: _read_table(path, name) for name in names}
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, ValueError) as error:
         raise InputError(f"{path}: can't be read: {error}") from error
-    if len(tables) == 1:
-        return [Layer(str(path), *tables[names[0]], reading, UNNAMED)]
-    return [Layer(f"{path}, layer {n}", *table, reading, n) for n, table in tables.items()]
 
 
 def _read_table(path: Path, layer: str) -> tuple[str, list[Feature]]:
@@ -67,13 +73,24 @@ def _plain(column: Any, kind: str) -> list[Any]:
     return [None if value is None else int(value) for value in values]
 
 
-def _format(name: str, suffix: str, dialect: str) -> Format:
+def _format(name: str, suffix: str, write: Any, companions: tuple[str, ...] = ()) -> Format:
     def open_files(tree: Tree, files: list[Path]) -> list[Source]:
         return [MapSource(tree, files, name, read_layers)]
 
+    results = ResultFormat(ending=suffix, write_file=write, companions=companions, is_layer=True)
     recognise = partial(_has_suffix, suffix)
-    return Format(name, (suffix,), recognise, open=open_files, dialects=(dialect,))
+    return Format(
+        name, (suffix,), recognise, open=open_files, results=results, dialects=(suffix[1:],)
+    )
 
 
-SHAPEFILE = _format("shapefile", ".shp", "shp")
-GEOPACKAGE = _format("geopackage", ".gpkg", "gpkg")
+_SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+SHAPEFILE = _format(
+    "shapefile", ".shp", partial(write_layer, driver="ESRI Shapefile"), _SHAPEFILE_PARTS
+)
+# Older releases of GDAL, and so of QGIS, warn of a later version than 1.3.
+GEOPACKAGE = _format(
+    "geopackage",
+    ".gpkg",
+    partial(write_layer, driver="GPKG", layer="detections", dataset_options={"VERSION": "1.3"}),
+)

@@ -50,9 +50,11 @@ def result_formats() -> dict[str, ResultFormat]:
     """Returns the formats that detections are written in."""
     formats = {"json": tables.JSON, "jsonl": tables.JSON_LINES, "csv": tables.CSV}
     for name, format in FORMATS.items():
-        if format.write:
+        if format.results:
+            formats[name] = format.results
+        elif format.write:
             suffix = format.suffixes[0]
-            formats[name] = format.results or ResultFormat(format.write, suffix, (f"**/*{suffix}",))
+            formats[name] = ResultFormat(format.write, suffix, (f"**/*{suffix}",))
     return formats
 
 

@@ -1,27 +1,44 @@
-"""The path from image files or arrays to `Detections`."""
+"""The path from image files, arrays and videos to `Detections`."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.boxes.scored import concatenate
 from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
+from kerasrdd.image_boxes import TRACK
 from kerasrdd.imagery.opening import open_scene
 from kerasrdd.imagery.scene import Scene
+from kerasrdd.imagery.spooling import SpooledImage
 from kerasrdd.imagery.squared import squared
+from kerasrdd.imagery.video import Frame, is_video, read_frames
+from kerasrdd.inference.area import read_area
 from kerasrdd.inference.attaching import attach_source
+from kerasrdd.inference.clip import Clip
 from kerasrdd.inference.decoding import DivergedError, suppress
 from kerasrdd.inference.merging import merge_scales
 from kerasrdd.inference.reading import SceneReader, one_ahead
+from kerasrdd.inference.region import Region, RegionSearcher
 from kerasrdd.inference.scales import SURE, find_scales, halved
 from kerasrdd.inference.search import Network, SceneSearch
 from kerasrdd.options import DEFAULT_OPTIONS, SearchOptions
 from kerasrdd.record import Record
 
 UNREADABLE = (InputError, OSError)
+
+
+class OpenedImage(NamedTuple):
+    """An image that is ready to search. Outside the area, it has no `reader`."""
+
+    source: Any
+    scene: Scene
+    reader: SceneReader | None
+    clip: Clip | None
 
 
 @dataclass
@@ -43,21 +60,24 @@ class Predictor:
         options: SearchOptions = DEFAULT_OPTIONS,
         on_unreadable: Callable[[Exception], None] | None = None,
     ) -> Iterator[Detections]:
-        """Yields the detections of each path or RGB array, reading ahead as it searches.
+        """Yields the detections of each path, array or video's frame, reading ahead.
 
-        An image that can't be read raises, or is skipped after a call to `on_unreadable`.
+        An image that can't be read raises, or is skipped after a call to `on_unreadable`. One
+        that lies outside the area has no boxes, and no scales.
         """
+        options.check(self.record)
         record = options.applied_to(self.record)
-        given_scales = options.given_scales(record)
+        wanted = options.wanted_labels(record)
+        if options.area is not None:
+            options = replace(options, area=read_area(options.area))
         with ThreadPoolExecutor(2) as pool:
-            opened = (self._open(source, record, given_scales, pool) for source in sources)
-            readers = one_ahead(opened, pool)
+            images = one_ahead(self._open_each(sources, record, options, pool), pool)
             network = self.network()
-            for reader in readers:
+            for image in images:
                 try:
-                    if isinstance(reader, Exception):
-                        raise reader
-                    found = self._search_scene(reader, network, record, options)
+                    if isinstance(image, Exception):
+                        raise image
+                    found = self._search_image(image, network, record, options, wanted)
                 except UNREADABLE as error:
                     if on_unreadable is None or isinstance(error, DivergedError):
                         raise
@@ -65,22 +85,61 @@ class Predictor:
                 else:
                     yield found
 
+    def _open_each(
+        self, sources: Iterable[Any], record: Record, options: SearchOptions, pool: Executor
+    ) -> Iterator[OpenedImage | Exception]:
+        stills = Clip() if options.track else None  # tracked images are one video's frames
+        for source in sources:
+            try:
+                parts, clip = (
+                    (read_frames(source), Clip()) if is_video(source) else ([source], stills)
+                )
+                for part in parts:
+                    yield self._open(part, clip, record, options, pool)
+            except UNREADABLE as error:
+                yield source.retitled(error) if isinstance(source, SpooledImage) else error
+
     def _open(
-        self, source: Any, record: Record, given_scales: list[float], pool: Executor
-    ) -> SceneReader | Exception:
-        try:
-            scene = squared(open_scene(source, record.bands, record.stretch)).load()
-            reader = SceneReader(scene, record, self.anchors, pool)
-            if scales := given_scales or _known_scales(scene, record):
-                reader.prepare(scales[0])
-        except UNREADABLE as error:
-            return error
-        return reader
+        self, source: Any, clip: Clip | None, record: Record, options: SearchOptions, pool: Executor
+    ) -> OpenedImage:
+        stored = source.pixels if isinstance(source, Frame) else source
+        scene, region = squared(open_scene(stored, record.bands, record.stretch)), None
+        if options.area is not None:
+            covered = options.area.within(scene)
+            if covered.is_empty:
+                return OpenedImage(source, scene, None, clip)
+            region = Region(covered)
+        reader = SceneReader(scene.load(), record, self.anchors, pool, region)
+        if scales := options.given_scales(record) or _known_scales(scene, record):
+            reader.prepare(scales[0])
+        return OpenedImage(source, scene, reader, clip)
+
+    def _search_image(
+        self,
+        image: OpenedImage,
+        network: Network,
+        record: Record,
+        options: SearchOptions,
+        wanted: list[int],
+    ) -> Detections:
+        if image.reader is None:
+            found = suppress(concatenate([]), record)
+        else:
+            found = self._search_scene(image.reader, image.clip, network, record, options)
+            found = found[np.isin(found.labels, wanted)]
+        if options.track and image.clip is not None:
+            found.extra[TRACK] = image.clip.ids_of(found, image.scene)
+        return attach_source(found, image.scene, image.source)
 
     def _search_scene(
-        self, reader: SceneReader, network: Network, record: Record, options: SearchOptions
+        self,
+        reader: SceneReader,
+        clip: Clip | None,
+        network: Network,
+        record: Record,
+        options: SearchOptions,
     ) -> Detections:
-        given_scales = options.given_scales(record)
+        given_scales, region = options.given_scales(record), reader.region
         scales = given_scales or _known_scales(reader.scene, record)
         # Scales are chosen on the same evidence, whatever threshold is asked for.
         searched = record if scales else replace(record, threshold=min(record.threshold, SURE))
@@ -89,8 +148,12 @@ class Predictor:
         )
         if scales:
             by_scale = {scale: search.whole(scale) for scale in scales}
-        else:
+        elif clip is None and region is None:
             by_scale = find_scales(search, record)
+        else:
+            searcher = search if region is None else RegionSearcher(search, region)
+            chosen = clip.scales_for(searcher, record) if clip else find_scales(searcher, record)
+            by_scale = {scale: search.whole(scale) for scale in chosen}
         if given_scales:
             candidates = concatenate(list(by_scale.values()))
         else:
@@ -98,7 +161,7 @@ class Predictor:
         candidates = candidates[candidates.scores > record.threshold]
         found = suppress(candidates, record, thinned=len(by_scale) == 1)
         found.scales = tuple(sorted(by_scale))
-        return attach_source(found, reader.scene)
+        return found if region is None else found[region.holds(found)]
 
 
 def _known_scales(scene: Scene, record: Record) -> list[float]:

@@ -9,6 +9,7 @@ import numpy as np
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.imagery.scene import Scene
 from kerasrdd.imagery.windows import Window, largest_side, windows
+from kerasrdd.inference.region import Region
 from kerasrdd.record import Record
 
 Item = TypeVar("Item")
@@ -38,8 +39,16 @@ def one_ahead(items: Iterable[Item], pool: Executor) -> Iterator[Item]:
 class SceneReader:
     """Its windows overlap so that three quarters of an object as long as a tile are in one."""
 
-    def __init__(self, scene: Scene, record: Record, anchors: Anchors, pool: Executor) -> None:
-        self.scene, self.pool = scene, pool
+    def __init__(
+        self,
+        scene: Scene,
+        record: Record,
+        anchors: Anchors,
+        pool: Executor,
+        region: Region | None = None,
+    ) -> None:
+        self.scene, self.pool, self.region = scene, pool, region
+        self.tile_size = record.tile_size
         self.overlap = record.tile_size / 2 + 2 * SEAM_SLACK
         self.multiple = anchors.size_multiple
         self.largest_side = largest_side(anchors, len(record.classes))
@@ -58,7 +67,10 @@ class SceneReader:
         yield from following
 
     def view(self, window: Window, scale: float) -> View:
-        return View(window, scale, self.scene.read(window, scale))
+        return View(window, scale, self.scene.read_bands(window, scale))
 
     def windows(self, scale: float) -> list[Window]:
-        return windows(self.scene.shape, scale, self.overlap, self.multiple, self.largest_side)
+        every = windows(self.scene.shape, scale, self.overlap, self.multiple, self.largest_side)
+        if self.region is None:
+            return every
+        return self.region.among(every, scale, self.tile_size, self.multiple)

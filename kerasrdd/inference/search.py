@@ -14,7 +14,7 @@ from kerasrdd.inference.merging import covered_shares, sizes_of
 from kerasrdd.inference.reading import SEAM_SLACK, SceneReader, View
 from kerasrdd.record import Record
 
-# From (1, H, W, 3) 8-bit RGB to logits (1, N, classes) and offsets (1, N, 5).
+# From (1, H, W, bands) bytes to logits (1, N, classes) and offsets (1, N, 5).
 Network = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 # In pixels after scaling.
@@ -69,6 +69,8 @@ class SceneSearch:
 
     def _completed(self, uncut: ScoredBoxes, fragments: ScoredBoxes, scale: float) -> ScoredBoxes:
         """Adds a second look at each fragment that no whole box stands for."""
+        if self.reader.region is not None:
+            fragments = fragments[self.reader.region.is_near(fragments)]
         if not len(fragments):
             return uncut
         fragments = thin(fragments, self.record)

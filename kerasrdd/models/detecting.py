@@ -1,12 +1,12 @@
 """A detector's ways to search images, which all lead to its `Predictor`."""
 
-import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from kerasrdd.detections import Detections
 from kerasrdd.inference.predictor import Predictor
-from kerasrdd.options import SearchOptions
+from kerasrdd.inference.streaming import detect_with, stream_with
+from kerasrdd.options import Classes, SearchOptions
 from kerasrdd.record import Bands, Scale
 
 
@@ -23,32 +23,56 @@ class Detecting:
         scale: Scale = None,
         bands: Bands = None,
         flips: bool = False,
+        *,
+        classes: Classes = None,
+        area: Any = None,
+        track: bool = False,
     ) -> Detections | list[Detections]:
-        """Finds objects in a file or an RGB array of any size. A list gives a list.
+        """Finds objects in an image of any size.
 
         Args:
+            source: A path, an array, one of Pillow's images, a file's bytes, a file object or an
+                open rasterio dataset. A list, a folder, a pattern or a video gives a list.
             threshold: The lowest score to report, in place of the record's.
             scale: The factor to resize by, in place of the record's; 1.0 is full resolution.
                 With several, the image is searched at each and the results are merged.
-            bands: The three bands to take as red, green and blue, or one as grey, from 1 up.
+            bands: The bands to take in place of the record's, from 1 up, and as many as the model
+                has; for a three-band model, one gives grey.
             flips: Whether to search mirrored copies too.
+            classes: The only classes to report.
+            area: Reports only the objects centred in it, and reads only the windows that touch
+                it. It is a GeoJSON, GeoPackage or Shapefile of polygons, a GeoDataFrame, a Shapely
+                shape in longitude and latitude, or (left, top, right, bottom) in pixels.
+            track: Whether to give each object an id, in `extra["track"]`, that it keeps through
+                a video, or through the images in their order.
+
+        Example:
+            >>> model.detect("scene.tif", classes=["ship"], area="port.geojson").save("ships.gpkg")
         """
-        one = isinstance(source, str | os.PathLike) or not isinstance(source, Iterable)
-        one = one or (hasattr(source, "shape") and len(source.shape) < 4)
-        results = list(self.stream([source] if one else source, threshold, scale, bands, flips))
-        return results[0] if one else results
+        options = SearchOptions(threshold, scale, bands, flips, classes, area, track)
+        return detect_with(self.predictor(), source, options)
 
     def stream(
         self,
-        sources: Iterable[Any],
+        sources: Any,
         threshold: float | None = None,
         scale: Scale = None,
         bands: Bands = None,
         flips: bool = False,
+        *,
+        classes: Classes = None,
+        area: Any = None,
+        track: bool = False,
     ) -> Iterator[Detections]:
-        """Like `detect` on a list, but yields each result as it is ready."""
-        return self.search(sources, SearchOptions(threshold, scale, bands, flips))
+        """Like `detect`, but yields each image's or frame's result as it is ready.
+
+        Example:
+            >>> for frame in model.stream("traffic.mp4", track=True):
+            ...     print(frame.frame, frame.extra["track"])
+        """
+        options = SearchOptions(threshold, scale, bands, flips, classes, area, track)
+        return stream_with(self.predictor(), sources, options)
 
     def search(self, sources: Iterable[Any], options: SearchOptions) -> Iterator[Detections]:
-        """`stream`, with its options as one object."""
+        """`stream` for files and arrays, with its options as one object."""
         return self.predictor().search(sources, options)

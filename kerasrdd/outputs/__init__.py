@@ -1,26 +1,29 @@
-"""Writes detections as a picture or as results, in a format that the path's ending chooses."""
+"""Writes detections as a picture, a video or results, in a format that a path's ending chooses."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import cast
 
-from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.drawing.boxes import PICTURE_SUFFIXES, encode_picture
+from kerasrdd.drawing.results import draw_result
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike, check_not_input, ends_in_slash, expand_home, names_folder
-from kerasrdd.formats.base import Draft, DraftImage
+from kerasrdd.formats.base import Draft, DraftImage, ResultFormat
 from kerasrdd.formats.common.naming import relative_paths, stems
 from kerasrdd.formats.objects import LabelledObject
-from kerasrdd.formats.results import ImageResult
 from kerasrdd.formats.table import result_formats
+from kerasrdd.image_boxes import ImageBoxes
+from kerasrdd.outputs.drafted_file import check_file_output, write_through_draft
 from kerasrdd.outputs.folder import FolderFormat
+from kerasrdd.outputs.video import write_video
 from kerasrdd.stamps import check_replaceable, write_stamped
 
-Results = Sequence[ImageResult]
+Results = Sequence[ImageBoxes]
 
+PICTURE, PICTURES, VIDEO = "picture", "pictures", "mp4"
 FORMATS = result_formats()
+FORMATS[VIDEO] = ResultFormat(ending=".mp4", write_file=write_video, holds_frames=True)
 FOLDER_FORMATS = {name: FolderFormat(name, kind) for name, kind in FORMATS.items() if kind.patterns}
-PICTURE, PICTURES = "picture", "pictures"
+ALIASES = {"gpkg": "geopackage", "shp": "shapefile"}
 # The endings that tell a format, the longest first.
 ENDINGS = {
     **{
@@ -34,6 +37,7 @@ ENDINGS = {
 
 def format_of(output: PathLike, named: str | None, images: int) -> str:
     """Returns the format to write, or raises if `output` can't hold so many images' results."""
+    named = named and ALIASES.get(named, named)
     if named not in (None, PICTURES, *FORMATS):
         raise InputError(f"no format named {named!r}; use {', '.join(FORMATS)}")
     path = expand_home(output)
@@ -46,6 +50,8 @@ def format_of(output: PathLike, named: str | None, images: int) -> str:
         )
     if kind == PICTURE and images != 1:
         raise InputError(f"{path}: one picture can't hold {images} images; name a folder")
+    if kind in FORMATS and FORMATS[kind].companions and path.suffix != FORMATS[kind].ending:
+        raise InputError(f"{path}: a {kind}'s name must end in {FORMATS[kind].ending}")
     in_folder = _is_folder(path, kind)
     one_each = kind in FOLDER_FORMATS and FOLDER_FORMATS[kind].has_file_for_each_image
     if one_each and not in_folder and images != 1:
@@ -59,7 +65,7 @@ def format_of(output: PathLike, named: str | None, images: int) -> str:
 
 
 def save_detections(
-    results: ImageResult | Iterable[ImageResult],
+    results: ImageBoxes | Iterable[ImageBoxes],
     path: PathLike,
     format: str | None = None,
     *,
@@ -68,45 +74,73 @@ def save_detections(
     """Writes one image's detections, or several images', as a file or as a folder of labels.
 
     Args:
-        format: "json", "jsonl", "csv", "geojson" or "coco" for a file; "yolo", "dota", "cvat",
-            "labelme", "label-studio" or "voc" for a folder. By default the path's ending tells,
-            and may also be a picture's.
+        results: They may be a `stream`. Rows and videos are then written as they come.
+        format: "json", "jsonl", "csv", "geojson", "geopackage", "shapefile", "coco" or "mp4" for
+            a file; "yolo", "dota", "cvat", "labelme", "label-studio" or "voc" for a folder. By
+            default the path's ending tells, and may also be a picture's.
         overwrite: Whether to replace a file that kerasrdd didn't write, or that has been changed
             since. Its own earlier output is always replaced, and a source image never.
 
     Example:
         >>> kerasrdd.save_detections(model.detect(["a.tif", "b.tif"]), "ships.geojson")
     """
-    several = [results] if isinstance(results, ScoredBoxes) else results
-    results = list(cast(Iterable[ImageResult], several))
-    kind = format_of(path, format, len(results))
+    results = [results] if isinstance(results, ImageBoxes) else results
+    kind = format_of(path, format, 1)
     if kind == PICTURES:
         raise InputError(f"{path}: name a file, ending in one of {', '.join(ENDINGS)}")
+    if not holds_frames(kind):
+        results = list(_unless_frames(results, path, kind))
+        format_of(path, format, len(results))
     write_results(results, expand_home(path), kind, overwrite)
+
+
+def holds_frames(kind: str) -> bool:
+    return kind == PICTURES or (kind in FORMATS and FORMATS[kind].holds_frames)
+
+
+def frames_error(path: PathLike, kind: str) -> InputError:
+    endings = ", ".join(end for end, other in ENDINGS.items() if holds_frames(other))
+    return InputError(f"{path}: {kind} output can't hold a video's frames; use {endings}")
+
+
+def _unless_frames(
+    results: Iterable[ImageBoxes], path: PathLike, kind: str
+) -> Iterator[ImageBoxes]:
+    """One frame alone is an image like any other."""
+    for index, found in enumerate(results):
+        if index and found.frame is not None:
+            raise frames_error(path, kind)
+        yield found
 
 
 def check_output(path: Path, kind: str, overwrite: bool) -> None:
     """Raises if writing this format to `path` would lose a user's work."""
     if _is_folder(path, kind):
         FOLDER_FORMATS[kind].check(path, overwrite)
-    else:
+    elif kind == PICTURE:
         check_replaceable(path, overwrite)
+    else:
+        check_file_output(path, FORMATS[kind], overwrite)
 
 
 def write_results(
-    results: Results, path: Path, kind: str, overwrite: bool, settings: str = ""
+    results: Iterable[ImageBoxes], path: Path, kind: str, overwrite: bool, settings: str = ""
 ) -> None:
     """Writes a format that `format_of` chose, stamped with the `settings` of the search."""
-    check_not_input([path], (found.path for found in results if found.path))
-    if _is_folder(path, kind):
-        texts = FORMATS[kind].write(_draft(results, path))
-        FOLDER_FORMATS[kind].write(texts, path, overwrite, settings)
+    format = FORMATS.get(kind)
+    if format and format.write_file:
+        write_through_draft(results, path, format, overwrite, settings)
         return
-    check_replaceable(path, overwrite)
-    if kind == PICTURE:
-        write_stamped(path, encode_picture(path, results[0].draw()), settings)
+    results = list(results)
+    check_not_input([path], (found.path for found in results if found.path))
+    if format is None or format.write is None:
+        check_replaceable(path, overwrite)
+        write_stamped(path, encode_picture(path, draw_result(results[0])), settings)
+    elif _is_folder(path, kind):
+        FOLDER_FORMATS[kind].write(format.write(_draft(results, path)), path, overwrite, settings)
     else:
-        text, *_ = FORMATS[kind].write(_draft(results, path.parent)).values()
+        check_replaceable(path, overwrite)
+        text, *_ = format.write(_draft(results, path.parent)).values()
         write_stamped(path, text, settings)
 
 
@@ -124,7 +158,7 @@ def _draft(results: Results, folder: Path) -> Draft:
     return Draft(folder, images, list(classes), results)
 
 
-def _objects(found: ImageResult) -> list[LabelledObject]:
+def _objects(found: ImageBoxes) -> list[LabelledObject]:
     rows = zip(
         found.names, found.corners.reshape(-1, 8).tolist(), found.scores.tolist(), strict=True
     )

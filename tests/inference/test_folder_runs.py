@@ -16,6 +16,7 @@ from kerasrdd import Detections
 from kerasrdd.cli import main
 from kerasrdd.imagery.opening import open_scene
 from kerasrdd.inference.attaching import attach_source
+from kerasrdd.record import Record
 
 OUTPUTS = ["out.jsonl", "out.csv", "out.coco.json", "out --format yolo", "out --format dota"]
 
@@ -27,8 +28,9 @@ class Finder:
         self.before = lambda name: None
         self.searched = []
         self.name = "ship"
+        self.record = Record(("ship",))
 
-    def stream(self, images, on_unreadable, **options):
+    def search(self, images, options, on_unreadable):
         self.searched = []
         for image in images:
             self.before(image.stem)

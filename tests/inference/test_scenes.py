@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 from helpers import paint
+from stand_ins import ANCHORS, blob_finder, fitted, outputs_for
 
 import kerasrdd
-from kerasrdd.boxes import from_corners, iou
-from kerasrdd.boxes.codings import HISRDDAnchors
+from kerasrdd.boxes import iou
 from kerasrdd.evaluation import evaluate_results
 from kerasrdd.imagery import windows as windowing
 from kerasrdd.imagery.windows import LARGEST_WINDOW, windows
@@ -15,32 +15,6 @@ from kerasrdd.inference.predictor import Predictor
 from kerasrdd.inference.sizes import in_few_sizes
 from kerasrdd.options import SearchOptions
 from kerasrdd.record import Record
-
-ANCHORS = HISRDDAnchors((8,), ((1.0, 1.0),))
-
-
-def outputs_for(boxes, labels, classes, images):
-    """Returns the logits and offsets that stand for these boxes."""
-    count = images.shape[1] * images.shape[2] // 64
-    logits, offsets = np.full((1, count, classes), -20.0), np.zeros((1, count, 5))
-    located = ANCHORS.locate(np.arange(len(boxes)), *images.shape[1:3])
-    logits[0, np.arange(len(boxes)), labels] = 3
-    shifts, sides = (boxes[:, :2] - located[:, :2]) / 8, np.log(boxes[:, 2:4] / 8)
-    offsets[0, : len(boxes)] = np.column_stack([shifts, sides, 2 * boxes[:, 4]])
-    return logits, offsets
-
-
-def fitted(outlines):
-    rectangles = [cv2.boxPoints(cv2.minAreaRect(np.float32(points))) for points in outlines]
-    return from_corners(np.reshape(rectangles, (-1, 4, 2)))
-
-
-def blob_finder(images):
-    """Boxes whatever is white, and so only the visible part of what a window cuts."""
-    white = (images[0, ..., 0] > 127).astype(np.uint8)
-    outlines, _ = cv2.findContours(white, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    boxes = fitted(outlines) + np.array([0.5, 0.5, 1, 1, 0])
-    return outputs_for(boxes, 0, 1, images)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -70,7 +70,7 @@ class Layer:
         if not self.features:
             return {}
         try:
-            near = sorted(set(self._index.query(_footprints(place, shape))[1].tolist()))
+            near = sorted(set(self._index.query(footprints(place, shape))[1].tolist()))
             rings = [ring for number in near for ring in self.features[number].rings]
             pixels = place.to_pixels(np.concatenate(rings), self.crs) if rings else np.zeros((0, 2))
         except Exception as error:  # PROJ's errors have no public base class
@@ -128,7 +128,7 @@ def _reaches_into(found: LabelledObject, shape: Shape) -> bool:
     return right > 0 and bottom > 0 and left < shape[1] and top < shape[0]
 
 
-def _footprints(place: Georeference, shape: Shape) -> Any:
+def footprints(place: Georeference, shape: Shape) -> Any:
     """Returns boxes of longitude and latitude that cover a raster, either side of 180 degrees."""
     import shapely
 

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,15 +11,16 @@ from kerasrdd.boxes.convert import bounds
 from kerasrdd.boxes.neighbours import touching_pairs
 from kerasrdd.errors import InputError
 from kerasrdd.formats.common.tile_pair import TilePair, outline_of
-from kerasrdd.formats.results import ImageResult
+from kerasrdd.image_boxes import ImageBoxes
 from kerasrdd.imagery.transforms import unwrapped
 
 EDGE_MARGIN = 2  # pixels; a box that ends this near its tile's edge may have been cut by it
 
+Result = TypeVar("Result", bound=ImageBoxes)
 Box = tuple[int, int]  # a result's index, and a row of it
 
 
-def without_repeats(results: Sequence[ImageResult]) -> list[ImageResult]:
+def without_repeats(results: Sequence[Result]) -> list[Result]:
     """Returns each image's detections, less those that another tile of that image has better.
 
     Two georeferenced files are tiles of one image if they cover different ground, and show the
@@ -41,7 +43,7 @@ def without_repeats(results: Sequence[ImageResult]) -> list[ImageResult]:
     return [found if keep.all() else found[keep] for found, keep in zip(results, kept, strict=True)]
 
 
-def _neighbours(results: Sequence[ImageResult]) -> Iterator[tuple[int, int]]:
+def _neighbours(results: Sequence[ImageBoxes]) -> Iterator[tuple[int, int]]:
     """Yields the pairs of results whose images may share ground."""
     outlines = {
         index: found.georeference.to_lonlat(outline_of(found.shape))
@@ -61,7 +63,7 @@ def _neighbours(results: Sequence[ImageResult]) -> Iterator[tuple[int, int]]:
         yield indices[i], indices[j]
 
 
-def _repeats(first: ImageResult, second: ImageResult) -> list[tuple[int, int]]:
+def _repeats(first: ImageBoxes, second: ImageBoxes) -> list[tuple[int, int]]:
     try:
         return TilePair(first, second).repeats()
     except InputError as error:  # a file has gone since it was searched; its results must not
@@ -69,7 +71,7 @@ def _repeats(first: ImageResult, second: ImageResult) -> list[tuple[int, int]]:
         return []
 
 
-def _merits(found: ImageResult) -> np.ndarray:
+def _merits(found: ImageBoxes) -> np.ndarray:
     """Whole boxes rank by score, and below them cut ones by area."""
     assert found.shape is not None
     edges = bounds(found.footprints)

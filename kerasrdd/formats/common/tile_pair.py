@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kerasrdd.formats.results import ImageResult
+from kerasrdd.image_boxes import ImageBoxes
 
 SAME_GROUND = 0.999  # the IoU of two outlines; tiles of one image never coincide
 TWIN_IOU, OTHER_CLASS_IOU = 0.3, 0.7
@@ -23,7 +23,7 @@ def outline_of(shape: tuple[int, int]) -> np.ndarray:
 class TilePair:
     """Two results with files and georeferences, compared in the pixels of the first."""
 
-    def __init__(self, first: ImageResult, second: ImageResult) -> None:
+    def __init__(self, first: ImageBoxes, second: ImageBoxes) -> None:
         import shapely
 
         assert first.shape and second.shape
@@ -87,13 +87,13 @@ class TilePair:
         return _share_their_grain(own, other)
 
 
-def _moved(points: np.ndarray, source: ImageResult, target: ImageResult) -> np.ndarray:
+def _moved(points: np.ndarray, source: ImageBoxes, target: ImageBoxes) -> np.ndarray:
     assert source.georeference and target.georeference
     lonlat = source.georeference.to_lonlat(points.reshape(-1, 2))
     return target.georeference.to_pixels(lonlat).reshape(points.shape)
 
 
-def _read_around(found: ImageResult, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _read_around(found: ImageBoxes, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Returns the green band within points' envelope, and where it starts."""
     assert found.source and found.shape
     envelope = np.round([points.min(axis=0), points.max(axis=0)])

@@ -1,0 +1,132 @@
+"""`kerasrdd.detect` and `kerasrdd.stream`, which need TensorFlow only on a model's first run."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kerasrdd import presets
+from kerasrdd.detections import Detections
+from kerasrdd.files import PathLike
+from kerasrdd.imagery.picture_files import file_version
+from kerasrdd.inference.cache import CacheEntry
+from kerasrdd.inference.notices import chosen_model_notice, nothing_found_advice
+from kerasrdd.inference.predictor import Predictor
+from kerasrdd.inference.streaming import detect_with, stream_with
+from kerasrdd.options import Classes, SearchOptions
+from kerasrdd.record import Bands, Scale
+
+if TYPE_CHECKING:
+    from kerasrdd.models import Detector
+
+MOST_KEPT = 4
+
+_kept: dict[object, Predictor] = {}
+
+
+def detect(
+    source: Any,
+    model: "PathLike | Detector | None" = None,
+    *,
+    threshold: float | None = None,
+    scale: Scale = None,
+    bands: Bands = None,
+    flips: bool = False,
+    classes: Classes = None,
+    area: Any = None,
+    track: bool = False,
+) -> Detections | list[Detections]:
+    """Finds objects in an image, or gives a list for several images or for a video.
+
+    `Detector.detect` describes the sources and the options.
+
+    Args:
+        model: Whatever `load` takes, or a detector. By default, the aerial preset.
+
+    Example:
+        >>> kerasrdd.detect("harbour.tif", classes=["ship"]).counts()
+        {'ship': 212}
+    """
+    options = SearchOptions(threshold, scale, bands, flips, classes, area, track)
+    predictor = _predictor_of(model)
+    results = detect_with(predictor, source, options)
+    each = [results] if isinstance(results, Detections) else results
+    if each and not any(map(len, each)):
+        _say_once(nothing_found_advice(predictor.record, options, str(model), flags=False))
+    return results
+
+
+def stream(
+    sources: Any,
+    model: "PathLike | Detector | None" = None,
+    *,
+    threshold: float | None = None,
+    scale: Scale = None,
+    bands: Bands = None,
+    flips: bool = False,
+    classes: Classes = None,
+    area: Any = None,
+    track: bool = False,
+) -> Iterator[Detections]:
+    """Like `detect`, but yields each image's or frame's result as it is ready.
+
+    Example:
+        >>> for frame in kerasrdd.stream("traffic.mp4", track=True):
+        ...     print(frame.frame, frame.extra["track"])
+    """
+    options = SearchOptions(threshold, scale, bands, flips, classes, area, track)
+    return stream_with(_predictor_of(model), sources, options)
+
+
+def cached_predictor(
+    model: PathLike, before_loading: Callable[[], None] | None = None
+) -> Predictor:
+    """Returns a model's predictor: this process's, or the one on disk, or else a new one.
+
+    `before_loading` is called only in the last case, which imports Keras and takes seconds.
+    """
+    is_remote = os.fspath(model).startswith(presets.HUB_PREFIX)
+    files = _downloaded(model) if is_remote else presets.files_of(model)
+    # A forked process can't use its parent's runtime.
+    key = os.getpid(), *map(file_version, files)
+    predictor = _kept.pop(key, None)
+    if predictor is None:
+        entry = CacheEntry(files)
+        predictor = entry.read() or _compiled(model, entry, before_loading)
+    _kept[key] = predictor
+    for oldest in list(_kept)[:-MOST_KEPT]:
+        _kept.pop(oldest, None)
+    return predictor
+
+
+@cache
+def _downloaded(address: PathLike) -> list[Path]:
+    """A loop over images must not ask the hub about each."""
+    return presets.files_of(address)
+
+
+def _compiled(
+    model: PathLike, entry: CacheEntry, before_loading: Callable[[], None] | None
+) -> Predictor:
+    if before_loading:
+        before_loading()
+    from kerasrdd.models import load
+
+    predictor = load(model).predictor()
+    entry.write(predictor)
+    return predictor
+
+
+def _predictor_of(model: "PathLike | Detector | None") -> Predictor:
+    if model is None:
+        predictor = cached_predictor(presets.DEFAULT)
+        _say_once(chosen_model_notice(presets.DEFAULT))
+        return predictor
+    return cached_predictor(model) if isinstance(model, str | os.PathLike) else model.predictor()
+
+
+@cache
+def _say_once(message: str) -> None:
+    logging.getLogger("kerasrdd").warning(message)
