@@ -12,7 +12,7 @@ import nbclient
 import nbformat
 import pytest
 from helpers import write_dataset
-from test_rasters import write_raster
+from rasters import write_raster
 
 from kerasrdd.data.generated import radar_scene
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+import simplejpeg  # type: ignore[import-untyped]
 
 from kerasrdd.errors import InputError
 from kerasrdd.files import check_file, read_bytes
@@ -17,6 +18,7 @@ from kerasrdd.imagery.pixels import Block
 
 EXIF_ORIENTATION = 0x0112
 TRANSPOSING, THEN_MIRRORED, THEN_UPSIDE_DOWN = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
+HEADER_BYTES = 4096
 UNREADABLE_HEADER = (SyntaxError, OSError, ValueError, struct.error)
 
 
@@ -110,8 +112,10 @@ def _upright(image: np.ndarray, orientation: int) -> np.ndarray:
 
 @lru_cache(maxsize=2**17)  # reading labels, checking them and adapting to them each ask
 def _header(path: Path, version: tuple[int, ...]) -> Header:
-    exif_kind, *kinds = _pillow_kinds()
     with open(path, "rb") as file:
+        if shape := _plain_jpeg_shape(file.read(HEADER_BYTES)):
+            return Header(shape)
+        exif_kind, *kinds = _pillow_kinds()
         for kind in kinds:
             file.seek(0)
             try:
@@ -127,6 +131,17 @@ def _header(path: Path, version: tuple[int, ...]) -> Header:
             has_alpha = image.mode in ("RGBA", "LA") or transparent is not None
             return Header(image.size[::-1], orientation, has_alpha)
     return Header()
+
+
+def _plain_jpeg_shape(start: bytes) -> tuple[int, int] | None:
+    """Without EXIF, libjpeg reads all that is needed, many times as fast as Pillow."""
+    if not start.startswith(JPEG_START) or b"Exif" in start:
+        return None
+    try:
+        height, width, *_ = simplejpeg.decode_jpeg_header(start)
+    except (ValueError, KeyError):  # the header is longer, or unusual
+        return None
+    return height, width
 
 
 @cache
