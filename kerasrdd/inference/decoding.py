@@ -11,6 +11,10 @@ from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.record import Record
 
+# Below this score an anchor offers its best class alone. The others would share its box, and fall
+# to it as twins, but only after NMS had spent most of a search on them.
+FAINT = 0.05
+
 
 class DivergedError(InputError):
     """The fault is the model's, and no image's."""
@@ -29,6 +33,8 @@ def decode(
     chosen = offsets[numbers].astype(float)
     scores = anchors.score(logits[numbers, labels].astype(float), chosen)
     kept = scores > threshold
+    if threshold < FAINT:
+        kept &= (scores > FAINT) | (labels == logits.argmax(axis=1)[numbers])
     boxes = anchors.decode(chosen[kept], anchors.locate(numbers[kept], size[0], size[1]))
     return ScoredBoxes(boxes, scores[kept], labels[kept])
 
