@@ -16,8 +16,7 @@ from timing import median_seconds, seconds
 from kerasrdd.boxes import to_corners
 from kerasrdd.boxes.convert import bounds
 from kerasrdd.boxes.scored import ScoredBoxes
-from kerasrdd.evaluation import best_overlaps as matching
-from kerasrdd.evaluation import voc
+from kerasrdd.evaluation import comparison, voc
 
 SCENES, DETECTIONS, OBJECTS, CLASSES = 450, 100_000, 64, 15
 
@@ -43,21 +42,21 @@ def scene(random):
 def score(scenes):
     scorer = voc.Scorer([str(label) for label in range(CLASSES)])
     for arrays in scenes:
-        scorer.add(ScoredBoxes(*arrays[:3]), voc.Truth(*arrays[3:]))
+        scorer.add(ScoredBoxes(*arrays[:3]), comparison.Truth(*arrays[3:]))
     return scorer.result()["ap50"]
 
 
-def one_by_one(boxes, labels, truth, true_labels):
-    objects, overlaps = np.zeros(len(boxes), int), np.zeros(len(boxes))
-    polygons, edges = shapely.polygons(truth), bounds(truth)
-    for row, (corners, own) in enumerate(zip(to_corners(boxes), bounds(boxes), strict=True)):
+def one_by_one(found, truth, same_class):
+    pairs = []
+    polygons, edges = shapely.polygons(truth.corners), bounds(truth.corners)
+    detections = zip(to_corners(found.boxes), bounds(found.boxes), found.labels, strict=True)
+    for row, (corners, own, label) in enumerate(detections):
         near = (edges[:, :2] <= own[2:]).all(axis=1) & (edges[:, 2:] >= own[:2]).all(axis=1)
         polygon = shapely.Polygon(corners)
-        for col in np.flatnonzero(near & (true_labels == labels[row])):
+        for col in np.flatnonzero(near & (truth.labels == label)):
             shared = polygon.intersection(polygons[col]).area
-            if (iou := shared / (polygon.area + polygons[col].area - shared)) > overlaps[row]:
-                objects[row], overlaps[row] = col, iou
-    return objects, overlaps
+            pairs.append((row, col, shared / (polygon.area + polygons[col].area - shared)))
+    return comparison.Pairs(*map(np.array, zip(*pairs, strict=True)))
 
 
 def all_at_once(boxes, rows, truth, cols):
@@ -70,9 +69,8 @@ def main():
     random = np.random.default_rng(0)
     scenes = [scene(random) for _ in range(SCENES)]
     ours, expected = median_seconds(score, scenes, repeats=5), score(scenes)
-    peers = ((voc, "best_matches", one_by_one), (matching, "indexed_iou", all_at_once))
-    for module, name, replacement in peers:
-        with mock.patch.object(module, name, replacement):
+    for name, replacement in (("overlapping", one_by_one), ("indexed_iou", all_at_once)):
+        with mock.patch.object(comparison, name, replacement):
             assert abs(score(scenes) - expected) < 1e-9
             peer.row(replacement.__name__, ours, seconds(score, scenes), "s")
 

@@ -32,6 +32,7 @@ from kerasrdd.cli.console import (
 @click.option("--seed", type=int, help="Default: 0.")
 @click.option("--recipe", "recipe_name", help="A recipe's name, or a TOML file of settings.")
 @click.option("--resume", is_flag=True, help="Go on with the run in --output.")
+@click.option("--format", help="The labels to read, if there are several kinds.")
 @classes_option
 @boxes_option
 @bands_option
@@ -60,3 +61,4 @@ def train(
         print(json.dumps({"model": str(job.folder.model), **best}))
     else:
         print(f"The best model, from epoch {best['epoch']:g}, is {job.folder.model}")
+        print(f"Its report is {job.folder.report}")

@@ -1,11 +1,17 @@
 """Wraps our NumPy batches as a `tf.data.Dataset`."""
 
 import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import tensorflow as tf
 
 from kerasrdd.data.batches import TARGETS, Batches
+
+# What making a batch has raised, for each pipeline.
+_READER_ERRORS: WeakKeyDictionary[tf.data.Dataset, list[Exception]] = WeakKeyDictionary()
 
 
 def pipeline(batches: Batches, workers: int) -> tf.data.Dataset:
@@ -17,13 +23,19 @@ def pipeline(batches: Batches, workers: int) -> tf.data.Dataset:
     }
     signature = tf.TensorSpec(shape, tf.uint8), targets
     specs = tf.nest.flatten(signature)
+    errors: list[Exception] = []
 
     def next_pass(_: tf.Tensor) -> tf.data.Dataset:
         first = tf.numpy_function(lambda: next(passes) * batches.length, [], tf.int64)
         return tf.data.Dataset.range(first, first + batches.length)
 
     def make(number: int) -> list[Any]:
-        return list(tf.nest.flatten(batches.batch(int(number))))
+        try:
+            return list(tf.nest.flatten(batches.batch(int(number))))
+        except Exception as error:
+            if not errors:
+                errors.append(error)
+            raise
 
     def fetch(number: tf.Tensor) -> Any:
         parts = tf.numpy_function(make, [number], [spec.dtype for spec in specs])
@@ -35,4 +47,17 @@ def pipeline(batches: Batches, workers: int) -> tf.data.Dataset:
     # There is nothing to tune, and the tuner's sleeping thread can stall a pass's end by a minute.
     options = tf.data.Options()
     options.autotune.enabled = False
-    return numbers.map(fetch, workers if workers > 1 else None).prefetch(2).with_options(options)
+    dataset = numbers.map(fetch, workers if workers > 1 else None).prefetch(2).with_options(options)
+    _READER_ERRORS[dataset] = errors
+    return dataset
+
+
+@contextmanager
+def raising_reader_errors(dataset: tf.data.Dataset) -> Iterator[None]:
+    """Raises what a `pipeline`'s reader raised, of which tf.data hands on only the text."""
+    try:
+        yield
+    except tf.errors.OpError:
+        if errors := _READER_ERRORS[dataset]:
+            raise errors.pop() from None
+        raise

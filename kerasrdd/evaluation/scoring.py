@@ -1,6 +1,6 @@
 """Scores a model, or someone's result files, on a dataset."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -10,13 +10,15 @@ import numpy as np
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.boxes.convert import envelopes
 from kerasrdd.boxes.scored import ScoredBoxes
-from kerasrdd.data import Dataset
+from kerasrdd.data import Dataset, Sample
 from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.evaluation import coco, pairing
+from kerasrdd.evaluation.assessment import Assessment
+from kerasrdd.evaluation.report import report_file, write_report
 from kerasrdd.evaluation.results import Results
-from kerasrdd.evaluation.voc import LOWEST_SCORE, Scorer, Truth
-from kerasrdd.files import PathLike, read_json
+from kerasrdd.evaluation.voc import LOWEST_SCORE
+from kerasrdd.files import PathLike, expand_home, read_json
 from kerasrdd.names import spellings
 from kerasrdd.options import DEFAULT_OPTIONS, SearchOptions
 from kerasrdd.record import Bands, Record, Scale
@@ -37,18 +39,55 @@ def evaluate(
     scale: Scale = None,
     bands: Bands = None,
     flips: bool = False,
+    *,
+    threshold: float | None = None,
+    report: PathLike | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Returns `ap50`, `ap50_voc07`, `ap75` and `per_class` for what `model.detect` finds.
+    """Scores what `model.detect` finds. Classes are paired by name.
 
-    Classes are paired by name. For COCO data, `coco` has that benchmark's twelve figures.
+    Args:
+        scale, bands, flips: As for `detect`.
+        threshold: The score above which boxes count for precision, recall and the confusion
+            matrix. By default, the model's own.
+        report: A folder for `report.html`, a page on what the model gets wrong.
+        overwrite: Whether that page may replace one that you made or edited.
+
+    Returns:
+        `ap50`, `ap50_voc07`, `ap75`, `ap50_95`, `precision`, `recall` and `objects`, overall and
+        in `per_class`; `threshold` and `confusion`; and for COCO data, `coco`'s twelve figures.
+
+    Example:
+        >>> scores = kerasrdd.evaluate(model, kerasrdd.open_dataset("ships/", "test"), report="out")
+        >>> scores["per_class"]["ship"]["recall"]
     """
-    results = results_of(model, dataset, SearchOptions(scale=scale, bands=bands, flips=flips))
-    return score(results, dataset.suited_to(model.anchors))
+    page = None if report is None else report_file(report, overwrite)
+    options = SearchOptions(threshold, scale, bands, flips)
+    record = options.applied_to(model.record)
+    results = results_of(model, dataset, options)
+    return score(results, dataset.suited_to(model.anchors), record.threshold, page, record=record)
 
 
-def evaluate_results(path: PathLike, dataset: Dataset) -> dict[str, Any]:
-    """Like `evaluate`, for COCO's or DOTA's result files, or any that `detect` writes."""
-    path = Path(path)
+def evaluate_results(
+    path: PathLike,
+    dataset: Dataset,
+    *,
+    threshold: float = 0.0,
+    report: PathLike | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Like `evaluate`, for COCO's or DOTA's result files, or any that `detect` writes.
+
+    Example:
+        >>> evaluate_results("found.json", dataset, threshold=0.3)["precision"]
+    """
+    page = None if report is None else report_file(report, overwrite)
+    return score(results_in(path, dataset), dataset, threshold, page)
+
+
+def results_in(path: PathLike, dataset: Dataset) -> Results:
+    """Reads result files. Their classes are joined by the rest of the dataset's."""
+    path = expand_home(path)
     if dataset.format.startswith("yolo"):
         for sample in dataset:
             sample.source()  # its labels are fractions of the image's size
@@ -64,7 +103,7 @@ def evaluate_results(path: PathLike, dataset: Dataset) -> dict[str, Any]:
             f"are {', '.join(dataset.classes)}"
         )
     results.classes.extend(name for name in dataset.classes if name not in known)
-    return score(results, dataset)
+    return results
 
 
 def results_of(
@@ -73,17 +112,25 @@ def results_of(
     options: SearchOptions = DEFAULT_OPTIONS,
     on_image: Callable[[], None] = lambda: None,
 ) -> Results:
-    """Runs a model on every image, down to the lowest score that counts."""
+    """Runs a model on every image."""
+    results = Results(list(model.record.classes), {})
+    for sample, found in found_in(model, dataset, options):
+        results.by_image[sample.name] = found
+        on_image()
+    return results
+
+
+def found_in(
+    model: Detecting, dataset: Dataset, options: SearchOptions = DEFAULT_OPTIONS
+) -> Generator[tuple[Sample, ScoredBoxes], None, None]:
+    """Yields each image's boxes as they are scored, down to the lowest score that counts."""
     samples = dataset.labelled_as(model.record.classes)  # reports a class that the model lacks
     sources = [sample.source() for sample in samples]
     stream = model.search(sources, replace(options, threshold=LOWEST_SCORE))
-    results = Results(list(model.record.classes), {})
     all_upright = dataset.upright
-    for sample, found in zip(samples, stream, strict=True):
+    for sample, found in zip(dataset, stream, strict=True):
         upright = sample.origin.upright if sample.origin else all_upright
-        results.by_image[sample.name] = as_envelopes(found, np.full(len(found), upright))
-        on_image()
-    return results
+        yield sample, as_envelopes(found, np.full(len(found), upright))
 
 
 def as_envelopes(found: ScoredBoxes, chosen: np.ndarray) -> ScoredBoxes:
@@ -92,23 +139,27 @@ def as_envelopes(found: ScoredBoxes, chosen: np.ndarray) -> ScoredBoxes:
     return ScoredBoxes(boxes, found.scores, found.labels)
 
 
-def matched(results: Results, dataset: Dataset) -> Scorer:
-    scorer = Scorer(results.classes)
-    for sample in dataset.labelled_as(results.classes):
-        labelled = sample.origin.labels(results.classes) if sample.origin else None
-        truth = Truth(sample.corners, sample.labels, sample.difficult, labelled)
-        scorer.add(results.of(sample.name), truth)
-    return scorer
-
-
 def spelt_as(dataset: Dataset, classes: list[str]) -> Dataset:
     """Returns the dataset with the classes that `classes` has spelt as they are there."""
     changes = {old: new for old, new in spellings(dataset.classes, classes).items() if old != new}
     return dataset.renamed(changes) if changes else dataset
 
 
-def score(results: Results, dataset: Dataset) -> dict[str, Any]:
-    figures = matched(results, dataset).result()
+def score(
+    results: Results,
+    dataset: Dataset,
+    threshold: float = 0.0,
+    page: Path | None = None,
+    title: str = "Evaluation",
+    record: Record | None = None,
+) -> dict[str, Any]:
+    """Returns the figures, and writes the report if it is given a `page`."""
+    if not 0 <= threshold <= 1:
+        raise InputError(f"threshold must be from 0 to 1, not {threshold}")
+    assessment = Assessment(results, dataset, threshold)
+    if page is not None:
+        write_report(page, assessment, title, record)
+    figures = assessment.figures
     dataset = spelt_as(dataset, results.classes)
     if dataset.coco is not None:
         figures["coco"] = coco.twelve_figures(results, dataset, dataset.coco)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from kerasrdd.errors import InputError
-from kerasrdd.evaluation.voc import Scorer, Truth
+from kerasrdd.evaluation.comparison import Truth
+from kerasrdd.evaluation.voc import Scorer
 from kerasrdd.export import openvino
 from kerasrdd.export.checking import exported_detections
 from kerasrdd.export.examples import Example

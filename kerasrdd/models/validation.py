@@ -13,8 +13,9 @@ from keras import ops
 
 from kerasrdd.boxes import to_corners
 from kerasrdd.boxes.scored import ScoredBoxes
+from kerasrdd.evaluation.comparison import Truth
 from kerasrdd.evaluation.scoring import as_envelopes
-from kerasrdd.evaluation.voc import FIGURES, LOWEST_SCORE, Scorer, Truth
+from kerasrdd.evaluation.voc import FIGURES, LOWEST_SCORE, Scorer
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.models.backend import Outputs
 from kerasrdd.models.engine import keras_network

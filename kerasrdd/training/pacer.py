@@ -1,38 +1,34 @@
 """The callback that paces a run, validates it and saves it."""
 
+import math
 import threading
 import time
+from collections import defaultdict
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 
-from kerasrdd.evaluation.voc import FIGURES
 from kerasrdd.training.job import Job, Reporter
 from kerasrdd.training.recovery import Recovery
-from kerasrdd.training.report import Validation, validate
+from kerasrdd.training.relay import Relay
+from kerasrdd.training.report import describe
 from kerasrdd.training.run_folder import RunState
+from kerasrdd.training.timetable import MOST_VALIDATIONS, Pace, Timetable
+from kerasrdd.training.validation import Validation, in_fair_order, validate
 
-# Pauses, to validate or only to save, are spaced so as to take a small share of the run.
-TRAINING_PER_VALIDATION, TRAINING_PER_SAVE, LEAST_SECONDS_BETWEEN = 25, 50, 60.0
-FIRST_PAUSE_SECONDS, SECONDS_PER_IMAGE = 6.0, 0.05  # a guess, until a pause has been timed
-EXIT_SECONDS = 7.0  # for the report, and for the process to end
+TRAINING_PER_SAVE, LEAST_SECONDS_BETWEEN_SAVES = 50, 60.0
 SECONDS_PER_READING, MOST_READINGS = 2.0, 200
-MOST_VALIDATIONS = 12
 RATE_CUT = 0.6  # each time that the run blows up
-THRESHOLD_RANGE = (0.05, 0.7)
-
-
-class Pace(NamedTuple):
-    """A run ends after `total_steps`, or by `deadline` on `time.monotonic`'s clock."""
-
-    epoch_steps: int
-    total_steps: int | None = None
-    deadline: float | None = None
+SAMPLING_NOISE = 0.02  # by which a later model may trail, on a part of the images, and still win
 
 
 class Pacer(keras.callbacks.Callback):
-    """Works before steps and seldom reads the loss, so that a GPU never waits for Python."""
+    """Works before steps and seldom reads the loss, so that a GPU never waits for Python.
+
+    Attributes:
+        best: The best model's validation, if this process made it.
+    """
 
     def __init__(
         self,
@@ -41,18 +37,26 @@ class Pacer(keras.callbacks.Callback):
         pace: Pace,
         reporter: Reporter,
         interrupted: threading.Event,
+        relay: Relay | None = None,
     ) -> None:
         super().__init__()
+        self.job = job
+        self.state = state
+        self.pace = pace
+        self.reporter = reporter
         self.interrupted = interrupted
-        self.job, self.state, self.pace, self.reporter = job, state, pace, reporter
+        self.relay = relay
+        # What a callback counts, such as its patience, should not hang on the machine's speed.
+        self.timetable = Timetable(pace, state, pace.steps_in_whole_epochs() if relay else None)
+        self.val = job.splits.val and in_fair_order(job.splits.val)
         self.best: Validation | None = None
-        self.pause_seconds = FIRST_PAUSE_SECONDS + SECONDS_PER_IMAGE * len(job.splits.val or ())
-        self.last_step: float | None = None
+        self.stopped_at_validation = False
         self.next_reading = 0.0
-        self.next_progress = state.progress + 1 / MOST_VALIDATIONS
-        self.next_save = self.next_validation = time.monotonic() + LEAST_SECONDS_BETWEEN
+        self.next_save = time.monotonic() + LEAST_SECONDS_BETWEEN_SAVES
         self.steps_read = state.steps
-        self.readings: list[tuple[int, float]] = []  # steps and their mean loss, since the last row
+        # The steps since the log's last row, and the sum over them of the loss and of each term.
+        self.steps_summed = 0
+        self.sums: dict[str, float] = defaultdict(float)
 
     @property
     def epoch(self) -> float:
@@ -63,52 +67,59 @@ class Pacer(keras.callbacks.Callback):
             self.model.optimizer.build(self.model.trainable_variables)
         self.recovery = Recovery(self.model)
         self.recovery.take_snapshot()
+        if self.relay:
+            interval, total = self.timetable.interval, self.pace.total_steps
+            epochs = math.ceil(total / interval) if total and interval else MOST_VALIDATIONS
+            self.relay.begin(epochs, interval)
+            self.relay.begin_epoch(len(self.state.log))
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        now, deadline = time.monotonic(), self.pace.deadline
-        if batch and now > min(self.next_reading, self.next_save):
-            self._read_loss()
-            self.next_reading = now + SECONDS_PER_READING
-            time_for_another = deadline is None or deadline - now > 4 * self.pause_seconds
-            due = now > self.next_validation and self.state.progress >= self.next_progress
-            if due and time_for_another:
-                self.next_progress = self.state.progress + 1 / MOST_VALIDATIONS
-                self._validate()
-                self.pause_seconds = time.monotonic() - now
-                # The first also compiles, so it overstates what the next will cost.
-                share = 1 if len(self.state.log) > 1 else 0.3
-                self.next_validation = _after(share * TRAINING_PER_VALIDATION * self.pause_seconds)
-            if now > self.next_save:
-                self._save()
-        self._advance(batch)
+        if batch:
+            self._pause_if_due()
+        self.timetable.count_step(batch)
         if self.state.progress >= 1 or self.interrupted.is_set():
             self.model.stop_training = True  # once the step that is beginning has ended
 
     def on_train_end(self, logs: Any = None) -> None:
         self._read_loss()
-        if self.state.progress >= 1:
-            self._validate()
-        else:
+        if self.state.progress < 1 and self.interrupted.is_set():
             self._save()
             self.reporter.say(f"Stopped, and saved in {self.job.folder.path}; go on with --resume")
+        else:
+            self._finish()
+        if self.relay:
+            self.relay.end()
 
-    def _advance(self, batch: int) -> None:
-        state, pace, now = self.state, self.pace, time.monotonic()
-        state.steps += 1
-        if pace.total_steps is not None:
-            state.progress = state.steps / pace.total_steps
-        elif pace.deadline is not None:
-            # The clock starts after the first step, which compiles the model.
-            spent = now - self.last_step if self.last_step and batch > 1 else 0.0
-            left = pace.deadline - 1.3 * self.pause_seconds - EXIT_SECONDS - now
-            share = spent / (spent + left) if left > 0 else 1.0
-            state.progress = 1 - (1 - state.progress) * (1 - share)
-        self.last_step = now
+    def _pause_if_due(self) -> None:
+        now = time.monotonic()
+        validating = self.timetable.is_validation_due() and not self.interrupted.is_set()
+        if validating or now > min(self.next_reading, self.next_save):
+            self._read_loss()
+            self.next_reading = now + SECONDS_PER_READING
+        if validating:
+            self._validate()
+            self.stopped_at_validation = self.model.stop_training
+            if self.relay and not self.stopped_at_validation:
+                self.relay.begin_epoch(len(self.state.log))
+        elif now > self.next_save:
+            self._save()
+
+    def _finish(self) -> None:
+        if self.state.progress < 1:
+            self.reporter.say(f"A callback has ended the run, {self.state.progress:.0%} through")
+            self.state.progress = 1.0
+        if self.stopped_at_validation:
+            self._save()
+        else:
+            self._validate()
 
     def _read_loss(self) -> None:
-        state, loss = self.state, float(self.model.get_metrics_result()["loss"])
+        state = self.state
+        means = {name: float(mean) for name, mean in self.model.get_metrics_result().items()}
+        loss = means["loss"]
         self.model.reset_metrics()
-        steps, self.steps_read = state.steps - self.steps_read, state.steps
+        steps = state.steps - self.steps_read
+        self.steps_read = state.steps
         if self.recovery.has_blown_up(steps, loss):
             self.recovery.go_back()
             state.rate_share *= RATE_CUT
@@ -117,42 +128,73 @@ class Pacer(keras.callbacks.Callback):
                 "to its last good weights, at a lower rate"
             )
             return
-        self.readings.append((steps, loss))
+        self.steps_summed += steps
+        for name, mean in means.items():
+            self.sums[name] += steps * mean
         if len(state.losses) <= state.progress * MOST_READINGS:
             state.losses.append([self.epoch, loss])
         self.reporter.show(state.progress, f"epoch {self.epoch:.1f}, loss {loss:.3f}")
 
     def _validate(self) -> None:
-        (splits, recipe, folder), model = self.job, self.model
-        steps = sum(count for count, _ in self.readings)
-        row = {"epoch": self.epoch}
-        if steps:
-            row["loss"] = sum(count * loss for count, loss in self.readings) / steps
-        self.readings, validation = [], None
-        if splits.val is not None:
-            validation = validate(model, splits.val)
-            figures, threshold = validation.scorer.result(), validation.scorer.best_threshold()
-            row |= {f"val_{key}": figures[key] for key in FIGURES}
-            if recipe.threshold is None and threshold:
-                threshold = min(max(round(threshold, 2), THRESHOLD_RANGE[0]), THRESHOLD_RANGE[1])
-                model.record = replace(model.record, threshold=threshold)
-        if self.state.best is None or _merit(row) >= _merit(self.state.best):
+        started = time.monotonic()
+        row = {"epoch": self.epoch, **self._mean_losses()}
+        validation = self._score()
+        if validation:
+            row |= {**validation.logs(), "threshold": validation.record.threshold}
+        if self._is_best(row):
             self.state.best = row
-            self.best = validation and validation._replace(record=model.record)
-            model.save(folder.model)
+            self.best = validation
+            self.model.save(self.job.folder.model)
         self.state.log.append(row)
         self._save()
-        shown = (f"{key} {value:.3f}" for key, value in row.items() if key != "epoch")
-        self.reporter.say(f"epoch {self.epoch:.1f}: {', '.join(shown)}")
+        self.reporter.say(f"epoch {self.epoch:.1f}: {describe(row)}")
+        if self.relay:
+            self.relay.end_epoch(row)
+
+        all_images_seconds = 0.0
+        if validation and self.val and self.state.val_images:
+            all_images_seconds = validation.seconds_per_image * len(self.val)
+        self.timetable.note_validation(time.monotonic() - started, all_images_seconds)
+
+    def _mean_losses(self) -> dict[str, float]:
+        """Returns the loss and its terms since the last call."""
+        means = {name: total / self.steps_summed for name, total in self.sums.items()}
+        self.sums.clear()
+        self.steps_summed = 0
+        return means
+
+    def _score(self) -> Validation | None:
+        """The first validation settles how many images each one takes."""
+        if not self.val:
+            return None
+        if self.state.log:
+            images = replace(self.val, samples=self.val.samples[: self.state.val_images])
+            validation = validate(self.model, images)
+        else:
+            validation = validate(self.model, self.val, self.timetable.seconds_for_images())
+            if len(validation.images) < len(self.val):
+                self.state.val_images = len(validation.images)
+                self.reporter.say(
+                    f"To leave time for training, each validation takes the same "
+                    f"{self.state.val_images} of the {len(self.val)} images"
+                )
+        if self.job.recipe.threshold is None:
+            validation = validation.with_best_threshold()
+            self.model.record = validation.record
+        return validation
+
+    def _is_best(self, row: dict[str, float]) -> bool:
+        if self.state.best is None:
+            return True
+        if self.state.val_images:
+            return _merit(row) + SAMPLING_NOISE >= max(map(_merit, self.state.log))
+        return _merit(row) >= _merit(self.state.best)
 
     def _save(self) -> None:
         started = time.monotonic()
         self.job.folder.write_checkpoint(self.model, self.state)
-        self.next_save = _after(TRAINING_PER_SAVE * (time.monotonic() - started))
-
-
-def _after(seconds: float) -> float:
-    return time.monotonic() + max(seconds, LEAST_SECONDS_BETWEEN)
+        now = time.monotonic()
+        self.next_save = now + max(TRAINING_PER_SAVE * (now - started), LEAST_SECONDS_BETWEEN_SAVES)
 
 
 def _merit(row: dict[str, float]) -> float:

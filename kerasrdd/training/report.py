@@ -1,86 +1,109 @@
-"""The pictures that a run leaves: its curves, and its best model's precision and predictions."""
+"""The end of a run: its best model's scores, its report, its pictures, and what it advises."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from kerasrdd.data import Dataset
 from kerasrdd.data.sheet import spread, write_sheet
 from kerasrdd.detections import Detections
-from kerasrdd.evaluation.results import Results
-from kerasrdd.evaluation.scoring import matched, results_of
-from kerasrdd.evaluation.voc import Scorer
-from kerasrdd.files import atomic_path
-from kerasrdd.models import Detector, load
-from kerasrdd.record import Record
-from kerasrdd.training.job import Job
+from kerasrdd.drawing.plots import plot_precision, plot_progress
+from kerasrdd.evaluation.assessment import Assessment
+from kerasrdd.evaluation.report import write_report
+from kerasrdd.models import load
+from kerasrdd.training.job import Job, Reporter
 from kerasrdd.training.run_folder import RunState
+from kerasrdd.training.timetable import COMPILING_SECONDS, LEAST_IMAGE_SECONDS
+from kerasrdd.training.validation import Validation, in_fair_order, validate
 
-MOST_CURVES = 20  # of the classes with the most objects
-LEAST_CANDIDATES, CANDIDATES_PER_OBJECT = 2000, 50
-
-
-class Validation(NamedTuple):
-    results: Results
-    scorer: Scorer
-    record: Record
+PLOTTED = ("val_ap50", "val_ap75", "val_ap50_95")
+LAST_PART, FAST_GAIN = 0.25, 0.03  # of a run, and in `val_ap50` over that part
 
 
-def validate(model: Detector, dataset: Dataset) -> Validation:
-    # Early on, nearly every anchor passes the lowest score, and NMS on them all would eat the run.
-    most = LEAST_CANDIDATES + CANDIDATES_PER_OBJECT * max(len(sample.labels) for sample in dataset)
-    results = results_of(replace(model.predictor(), most_candidates=most), dataset)
-    return Validation(results, matched(results, dataset.suited_to(model.anchors)), model.record)
+def finish(
+    job: Job,
+    state: RunState,
+    reporter: Reporter,
+    best: Validation | None = None,
+    seconds: float = math.inf,
+) -> dict[str, Any]:
+    """Writes what a finished run leaves, and returns the best model's row.
 
-
-def write_report(job: Job, state: RunState, best: Validation | None) -> None:
-    """`best` is the best model's validation, if it is still at hand."""
+    Args:
+        best: The best model's validation, if it is still at hand.
+        seconds: The time for scoring that model on images that validations have left out.
+    """
     splits, _, folder = job
-    shown = splits.val or Dataset(spread(splits.train.samples), splits.train.classes, "")
-    results, scorer, record = best or validate(load(folder.model), shown)
+    row = dict(state.best or {})
+    image_seconds = seconds - COMPILING_SECONDS
+    if splits.val is None:
+        shown = replace(splits.train, samples=spread(splits.train.samples))
+        best = validate(load(folder.model), shown)
+    elif best is None or (state.val_images and image_seconds > 2 * LEAST_IMAGE_SECONDS):
+        best = _score_again(job, max(image_seconds, LEAST_IMAGE_SECONDS))
+        row |= best.logs()
+    row["threshold"] = best.record.threshold
+
+    kind = "validation" if splits.val else "training"
+    images = f"{len(best.images)} of {len(splits.val or splits.train)} {kind} images"
+    assessment = Assessment(best.results, best.images, best.record.threshold)
+    write_report(folder.report, assessment, f"{folder.model} on {images}", best.record)
+    _write_predictions(folder.predictions, best)
+    plot_precision(folder.precision, best.scorer.curves(), f"{images}, at IoU 0.5")
+    scores = {key: [(r["epoch"], r[key]) for r in state.log if key in r] for key in PLOTTED}
+    plot_progress(folder.curves, state.losses, scores)
+
+    figures = assessment.figures
+    reporter.say(
+        f"The best model, on {images}: ap50 {figures['ap50']:.3f}, "
+        f"ap50_95 {figures['ap50_95']:.3f}; at its threshold of {row['threshold']:g}, "
+        f"precision {figures['precision']:.3f}, recall {figures['recall']:.3f}"
+    )
+    if advice := still_improving(state.log):
+        reporter.say(advice)
+    return row
+
+
+def describe(row: dict[str, float]) -> str:
+    """Returns the main figures of a row of the log."""
+    return ", ".join(f"{key} {row[key]:.3f}" for key in ("loss", *PLOTTED) if key in row)
+
+
+def still_improving(log: list[dict[str, float]]) -> str | None:
+    """Returns advice, if the last part of the run gained much on all that came before."""
+    scored = [row for row in log if "val_ap50" in row]
+    if not scored:
+        return None
+    last = scored[-1]
+    earlier = [row for row in scored[:-1] if row["epoch"] <= (1 - LAST_PART) * last["epoch"]]
+    if not earlier:
+        return None
+    before = max(row["val_ap50"] for row in earlier)
+    if last["val_ap50"] - before < FAST_GAIN:
+        return None
+    return (
+        f"The run stopped while still improving fast: val_ap50 rose from {before:.3f} to "
+        f"{last['val_ap50']:.3f} after epoch {earlier[-1]['epoch']:g}. Train for longer"
+    )
+
+
+def _score_again(job: Job, seconds: float) -> Validation:
+    """Scores the saved model, and saves it with a new threshold if these images choose one."""
+    model = load(job.folder.model)
+    validation = validate(model, in_fair_order(job.splits.val or job.splits.train), seconds)
+    if job.recipe.threshold is None:
+        validation = validation.with_best_threshold()
+    if validation.record != model.record:
+        model.record = validation.record
+        model.save(job.folder.model)
+    return validation
+
+
+def _write_predictions(path: Path, validation: Validation) -> None:
+    results, record = validation.results, validation.record
     pairs = []
-    for sample in spread(shown.samples):
+    for sample in spread(validation.images.samples):
         scored = results.of(sample.name)
         found = Detections(scored.boxes, scored.scores, scored.labels, results.classes)
         pairs.append((sample, found[found.scores > record.threshold]))
-    write_sheet(folder.predictions, pairs, record, scores=True)
-    _plot_precision(folder.precision, scorer, "Validation" if splits.val else "Training")
-    _plot_curves(folder.curves, state)
-
-
-def _plot_curves(path: Path, state: RunState) -> None:
-    figure = _figure(10, 4)
-    loss, ap = figure.subplots(1, 2)
-    loss.plot(*zip(*state.losses, strict=True), marker="." * (len(state.losses) < 20) or None)
-    loss.set(xlabel="Epoch", title="Training loss")
-    for key in ("val_ap50", "val_ap75"):
-        if rows := [(row["epoch"], row[key]) for row in state.log if key in row]:
-            ap.plot(*zip(*rows, strict=True), marker="o", label=key)
-            ap.legend()
-    ap.set(xlabel="Epoch", title="Validation AP", ylim=(0, 1.02))
-    _save(figure, path)
-
-
-def _plot_precision(path: Path, scorer: Scorer, images: str) -> None:
-    figure = _figure(8, 5)
-    axes = figure.subplots()
-    lines, names = [], []
-    for rank, label in enumerate((-scorer.counts).argsort()[:MOST_CURVES]):
-        if scorer.counts[label]:
-            lines += axes.plot(*scorer.curve(label), linestyle="--" if rank >= 10 else "-")
-            names.append(scorer.classes[label].replace("$", r"\$"))  # or it would be read as maths
-    title = f"{images} images, at IoU 0.5"
-    axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.02), ylim=(0, 1.02), title=title)
-    figure.legend(lines, names, loc="outside right upper")
-    _save(figure, path)
-
-
-def _figure(width: float, height: float) -> Any:
-    from matplotlib.figure import Figure  # not pyplot, which would want a screen
-
-    return Figure((width, height), layout="constrained")
-
-
-def _save(figure: Any, path: Path) -> None:
-    with atomic_path(path) as scratch:
-        figure.savefig(scratch)
+    write_sheet(path, pairs, record, scores=True)

@@ -1,7 +1,8 @@
 """Trains a model by a recipe, from the start or from a run's checkpoint."""
 
 import math
-import re
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -12,24 +13,34 @@ from kerasrdd.data import Augmentation
 from kerasrdd.data.batches import epoch_length
 from kerasrdd.errors import InputError
 from kerasrdd.models import Detector
-from kerasrdd.models.backend import accelerators, all_accelerators, best_precision, precision
+from kerasrdd.models.backend import (
+    accelerators,
+    all_accelerators,
+    best_precision,
+    on_tensorflow,
+    precision,
+)
 from kerasrdd.names import distinct
 from kerasrdd.optimizers.schedules import Schedule
 from kerasrdd.training.choices import choose_model
 from kerasrdd.training.interruption import deferred_interruption
 from kerasrdd.training.job import Job, Reporter
 from kerasrdd.training.optimizers import optimizer_for
-from kerasrdd.training.pacer import Pace, Pacer
+from kerasrdd.training.pacer import Pacer
 from kerasrdd.training.recipe import Recipe
-from kerasrdd.training.report import write_report
+from kerasrdd.training.relay import Relay
+from kerasrdd.training.report import finish
 from kerasrdd.training.splits import Splits
+from kerasrdd.training.timetable import Pace
 
 DEFAULT_EPOCHS, LEAST_DEFAULT_STEPS = 60, 1000
 ENDLESS = 10**9
 RECORD_SETTINGS = ("tile_size", "threshold", "halvings", "finds_scale", "metres_per_pixel")
 
 
-def train(job: Job, started: float, reporter: Reporter) -> dict[str, Any]:
+def train(
+    job: Job, started: float, reporter: Reporter, callbacks: Sequence[keras.callbacks.Callback] = ()
+) -> dict[str, Any]:
     """Returns the best model's row of the log. The recipe's minutes count from `started`."""
     splits, recipe, folder = job
     state = folder.read_state()
@@ -39,8 +50,8 @@ def train(job: Job, started: float, reporter: Reporter) -> dict[str, Any]:
         state.best = state.log[-1]
     if state.progress >= 1:
         reporter.say(f"{folder.path} has finished training already")
-        if not folder.curves.exists():
-            write_report(job, state, None)
+        if not (folder.curves.exists() and folder.report.exists()):
+            return finish(job, state, reporter)
         return state.best or {}
     keras.utils.set_random_seed(recipe.seed)
     policy = recipe.precision or best_precision()
@@ -53,23 +64,23 @@ def train(job: Job, started: float, reporter: Reporter) -> dict[str, Any]:
         tiles = splits.train.pipeline(model, recipe.batch_size, augmentation, seed)
         with deferred_interruption() as interrupted:
             pace = _pace(job, started, state.progress)
-            pacer = Pacer(job, state, pace, reporter, interrupted)
-            _fit(model, tiles, [pacer, Schedule(state, recipe.batch_size)])
+            relay = Relay(callbacks) if callbacks else None
+            pacer = Pacer(job, state, pace, reporter, interrupted, relay)
+            own = [pacer, Schedule(state, recipe.batch_size), *([relay] if relay else [])]
+            with _raising_reader_errors(tiles):
+                # One endless epoch: the pacer ends it, and the pipeline never has to restart.
+                model.fit(tiles.repeat(), steps_per_epoch=ENDLESS, callbacks=own, verbose=0)
     if state.progress < 1:
         raise KeyboardInterrupt  # the program's own handler of the signal has let it go on
-    write_report(job, state, pacer.best)
-    return state.best or {}
+    return finish(job, state, reporter, pacer.best, pacer.timetable.seconds_for_last_scoring())
 
 
-def _fit(model: Detector, tiles: Any, callbacks: list[keras.callbacks.Callback]) -> None:
-    try:
-        # One endless epoch: the pacer ends it, and the pipeline never has to restart.
-        model.fit(tiles.repeat(), steps_per_epoch=ENDLESS, callbacks=callbacks, verbose=0)
-    except Exception as error:
-        # tf.data hands on only the text of what our readers raise, within a page of its own.
-        if cause := re.search(r"InputError: (.*)", str(error)):
-            raise InputError(cause[1]) from error
-        raise
+def _raising_reader_errors(tiles: Any) -> AbstractContextManager[None]:
+    if not on_tensorflow():
+        return nullcontext()
+    from kerasrdd.data.tf_pipeline import raising_reader_errors
+
+    return raising_reader_errors(tiles)
 
 
 def _pace(job: Job, started: float, progress: float) -> Pace:

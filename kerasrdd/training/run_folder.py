@@ -11,6 +11,7 @@ from typing import Any
 import filelock
 
 from kerasrdd.errors import InputError
+from kerasrdd.evaluation.report import PAGE_NAME
 from kerasrdd.files import PathLike, atomic_path, read_bytes, remove_scratch_files, write_atomically
 from kerasrdd.record import FORMAT_VERSION, check_format_version
 from kerasrdd.training.recipe import Recipe
@@ -28,6 +29,7 @@ class RunState:
     best: dict[str, Any] | None = None
     log: list[dict[str, Any]] = field(default_factory=list)
     losses: list[list[float]] = field(default_factory=list)  # epoch and loss
+    val_images: int | None = None  # how many each validation takes, if there is no time for all
 
 
 class RunFolder:
@@ -40,6 +42,7 @@ class RunFolder:
         self.curves = self.path / "curves.png"
         self.precision = self.path / "precision_recall.png"
         self.predictions = self.path / "predictions.jpg"
+        self.report = self.path / PAGE_NAME
 
     def check_unused(self) -> None:
         if self.path.is_file():

@@ -6,6 +6,7 @@ import sys
 import time
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ import pytest
 from helpers import run, shapes_dataset
 
 import kerasrdd
-from kerasrdd.training import choose_model
+from kerasrdd.training import choose_model, pacer, timetable
 from kerasrdd.training.run_folder import RunFolder
 
 PRESET = "hisrdd_nano_ssdd"
@@ -112,22 +113,41 @@ def test_a_mistake_gets_one_line(command, message, ships, tmp_path):
     assert message in result.stderr and len(result.stderr.splitlines()) == 1
 
 
-def test_fine_tuning_a_preset_and_scoring_it(ships, tmp_path):
-    command = ("train", ships, "--output", tmp_path, "--model", PRESET, "--epochs", 6, "--json")
-    result = run(*command)
+def test_fine_tuning_teaches_a_preset_a_new_class(ships, tmp_path):
+    untuned = kerasrdd.load(PRESET, classes=["boat"])
+    boats = kerasrdd.open_dataset(ships, "test", classes={"ship": "boat"})
+    assert kerasrdd.evaluate(untuned, boats)["recall"] < 0.1
+
+    data = (ships, "--classes", "ship=boat", "--json")
+    command = ("train", *data, "--output", tmp_path, "--model", PRESET, "--steps", 30)
+    result = run(*command, "--batch-size", 4)
     assert "validating on 2 (held out" in result.stderr
-    model = json.loads(result.stdout)["model"]
-    scores = json.loads(run("evaluate", ships, "--model", model, "--json").stdout)
-    assert scores["split"] == "test" and scores["per_class"]["ship"]["ap50"] > 0.9
+    best = json.loads(result.stdout)
+    scores = json.loads(run("evaluate", *data, "--model", best["model"]).stdout)
+    assert scores["split"] == "test" and scores["threshold"] == best["threshold"]
+    assert scores["per_class"]["boat"]["ap50"] > 0.8 and scores["recall"] > 0.5
     assert all(cv2.imread(str(tmp_path / name)).std() > 10 for name in REPORT)
+    assert "<td>boat</td>" in (tmp_path / "report.html").read_text("utf-8")
     assert "holds a run already" in run(*command).stderr
 
 
-def test_minutes_bound_the_command(ships, tmp_path):
-    started = time.monotonic()
-    run("train", ships, "--output", tmp_path, "--model", SAVED / "format1.keras", "--minutes", 0.01)
-    assert time.monotonic() - started < 300  # a run that ignored the bound would never end
-    assert RunFolder(tmp_path).read_state().steps == 1 and (tmp_path / "model.keras").exists()
+def test_minutes_bound_the_command_and_are_used(ships, tmp_path, monkeypatch):
+    """The run's clock moves by two seconds a step, so the machine's speed plays no part."""
+    started = now = time.monotonic()
+    count_step = timetable.Timetable.count_step
+
+    def slow_step(self, batch):
+        nonlocal now
+        count_step(self, batch)
+        now += 2
+        assert now - started < 60
+
+    monkeypatch.setattr(timetable.Timetable, "count_step", slow_step)
+    for module in (timetable, pacer):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: now))
+    options = ("--model", SAVED / "format1.keras", "--batch-size", 2, "--minutes", 1)
+    assert run("train", ships, "--output", tmp_path, *options).exit_code == 0
+    assert now - started > 50 and RunFolder(tmp_path).read_state().progress == 1
 
 
 def test_an_interrupted_run_resumes_with_its_optimiser(ships, tmp_path, monkeypatch):
@@ -148,7 +168,7 @@ def test_an_interrupted_run_resumes_with_its_optimiser(ships, tmp_path, monkeypa
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("kerasrdd.training.pacer.LEAST_SECONDS_BETWEEN", 0)
+        patch.setattr("kerasrdd.training.pacer.LEAST_SECONDS_BETWEEN_SAVES", 0)
         patch.setattr(RunFolder, "write_checkpoint", write_then_stop)
         assert run(*command).exit_code == 1
     assert RunFolder(tmp_path).read_state().steps == 1

@@ -8,7 +8,8 @@ from kerasrdd import InputError, open_dataset
 from kerasrdd.boxes import to_corners
 from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.evaluation import evaluate_results
-from kerasrdd.evaluation.voc import Scorer, Truth
+from kerasrdd.evaluation.comparison import Truth
+from kerasrdd.evaluation.voc import Scorer
 
 
 def add(scorer, boxes, scores, truth, difficult=None, as_corners=False):
@@ -65,4 +66,6 @@ def test_equal_to_the_dota_development_kit(real_data):
     result = evaluate_results(folder / "detections", open_dataset(folder))
     expected = json.loads((folder / "expected.json").read_text())
     for name, figures in expected.items():
-        assert result["per_class"][name] == pytest.approx(figures, abs=1e-5)
+        assert {key: result["per_class"][name][key] for key in figures} == pytest.approx(
+            figures, abs=1e-5
+        )

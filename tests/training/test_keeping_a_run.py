@@ -24,14 +24,14 @@ SETTINGS = {
 
 
 def at_step(monkeypatch, step, action):
-    advance = pacer.Pacer._advance
+    begin = pacer.Pacer.on_train_batch_begin
 
-    def act_then_advance(self, batch):
+    def act_then_begin(self, batch, logs=None):
         if self.state.steps == step:
             action(self.model)
-        advance(self, batch)
+        begin(self, batch, logs)
 
-    monkeypatch.setattr(pacer.Pacer, "_advance", act_then_advance)
+    monkeypatch.setattr(pacer.Pacer, "on_train_batch_begin", act_then_begin)
 
 
 def test_a_longer_run_has_a_lower_rate():
