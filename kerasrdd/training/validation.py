@@ -71,8 +71,9 @@ def validate(model: "Detector", dataset: Dataset, seconds: float = math.inf) -> 
     started, spent = 0.0, 0.0
     with closing(found_in(predictor, dataset)) as stream:
         for sample, found in stream:
-            started = started or time.monotonic()
-            spent = time.monotonic() - started
+            now = time.monotonic()
+            started = started or now
+            spent = now - started
             results.by_image[sample.name] = found
             samples.append(sample)
             objects += int(np.count_nonzero(~sample.difficult))
