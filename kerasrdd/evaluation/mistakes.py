@@ -113,7 +113,7 @@ def confusion_of(reviews: Sequence[Review], classes: Sequence[str]) -> Confusion
         np.add.at(counts, (nothing, image.false.labels[~mixed_up]), 1)
         np.add.at(counts, (image.truth.labels[unseen], nothing), 1)
     seen = np.flatnonzero(counts[:nothing].any(axis=1) | counts[:, :nothing].any(axis=0))
-    names = [classes[label] for label in seen]
+    names = [classes[label] for label in seen.tolist()]
     background = BACKGROUND
     while background in names:  # a dataset may have a class of that name
         background = f"({background})"

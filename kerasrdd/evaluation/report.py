@@ -138,7 +138,7 @@ class _Report:
     def sizes(self) -> Iterator[Element]:
         between = (f"{low} to {high}" for low, high in pairwise(SIZE_EDGES))
         ranges = [f"under {SIZE_EDGES[0]}", *between, f"{SIZE_EDGES[-1]} or more"]
-        rows = [
+        rows: list[list[Element | str]] = [
             [size, f"{objects:,}", f"{found / objects:.3f}", page_charts.bar(found / objects)]
             for size, found, objects in zip(ranges, *found_by_size(self.reviews), strict=True)
             if objects

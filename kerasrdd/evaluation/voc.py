@@ -66,7 +66,7 @@ class Scorer:
             for iou in COCO_OVERLAPS
         ]
         per_class = {}
-        for label in np.flatnonzero(self.counts):
+        for label in np.flatnonzero(self.counts).tolist():
             rows = np.flatnonzero(ranked.labels == label)
             count = self.counts[label]
             loose_curve = Curve.of(loose.only(rows), count)
