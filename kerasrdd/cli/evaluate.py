@@ -23,7 +23,7 @@ DEFAULT_SPLITS = ("test", "val", "valid", "validation")
 @click.command()
 @click.argument("data", type=Path)
 @click.option("--split", help="Default: test, or else val, or else every image.")
-@click.option("--model", help="A preset's name or a .keras file.")
+@click.option("--model", help="A preset, a .keras file, a folder or hf://user/name.")
 @click.option(
     "--detections", type=Path, help="Result files, such as DOTA's or COCO's, in place of a model."
 )

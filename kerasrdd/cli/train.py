@@ -21,7 +21,9 @@ from kerasrdd.cli.console import (
 @click.argument("data", nargs=-1, required=True, type=Path)
 @click.option("--output", required=True, type=Path, help="The run's folder; gets model.keras.")
 @click.option(
-    "--model", help="An architecture, a preset or a .keras file. Default: a preset that suits."
+    "--model",
+    help="An architecture, a preset, a .keras file, a folder or hf://user/name. "
+    "Default: a preset that suits.",
 )
 @click.option("--split", help="The images to train on. Default: train.")
 @click.option("--val-split", help="Default: val, or else a tenth is held out. 'none' uses none.")

@@ -21,6 +21,7 @@ from kerasrdd.models.backend import Outputs
 from kerasrdd.models.engine import keras_network
 from kerasrdd.models.targets import standard_targets
 from kerasrdd.options import SearchOptions
+from kerasrdd.record import RGB
 
 if TYPE_CHECKING:
     from kerasrdd.models.detector import Detector
@@ -65,7 +66,9 @@ def _search(model: "Detector", image: np.ndarray, outputs: Outputs) -> ScoredBox
         return keras_network(model)(images)
 
     halvings = model.record.halvings
-    record = replace(model.record.at_scale(1.0), halvings=halvings, bands=None, stretch=None)
+    # Its bands have been chosen and stretched, too.
+    bands = None if image.shape[-1] == RGB else range(1, image.shape[-1] + 1)
+    record = replace(model.record.at_scale(1.0), halvings=halvings, bands=bands, stretch=None)
     pixels = np.rint(image).clip(0, 255).astype(np.uint8)
     predictor = Predictor(lambda: network, record, model.anchors)
     (found,) = predictor.search([pixels], SearchOptions(LOWEST_SCORE))

@@ -51,7 +51,7 @@ def train(
     format: str | None = None,
     classes: dict[str, str] | None = None,
     sources: Sequence[Source | Mapping[str, Any]] | None = None,
-    bands: Sequence[int] | None = None,
+    bands: Sequence[int] | Literal["all"] | None = None,
     epochs: int | None = None,
     steps: int | None = None,
     minutes: float | None = None,
@@ -82,7 +82,7 @@ def train(
         resume: Whether to go on with the run in `output`.
         callbacks: Keras's. Each validation ends one of their epochs, with `loss`, `val_ap50` and
             the like in its logs. One that stops training finishes the run.
-        model: An architecture, a preset or a `.keras` file.
+        model: An architecture, or a trained model as `load` takes it.
         arguments: For an architecture's constructor.
         split: The images to train on; by default `train`.
         val_split: The images to validate on; by default `val`. "none" uses none.
@@ -90,7 +90,7 @@ def train(
         format: The labels to read, where a folder holds several kinds.
         classes: The classes to keep, each with the name to learn it by.
         sources: Datasets within `data`, each with its own splits, classes and weight.
-        bands: The images' bands to use, counted from one.
+        bands: The images' bands to use, counted from one; or "all".
         epochs: The run's length; by default 60, or more for a small dataset.
         steps: In place of `epochs`.
         minutes: In place of `epochs`. It bounds the whole call.

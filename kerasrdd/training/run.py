@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import keras
+import numpy as np
 
 from kerasrdd import models, presets
 from kerasrdd.data import Augmentation
@@ -118,8 +119,11 @@ def _choices(job: Job, name: str, model: Detector, augmentation: Augmentation, p
         size += f" and {record.halvings} halving(s) of it"
     if record.metres_per_pixel:
         size += f" for {record.metres_per_pixel:g} m pixels"
+    if record.bands:
+        size += f", bands {','.join(map(str, record.bands))}"
     if record.stretch:
-        size += ", values from {:g} to {:g}".format(*record.stretch)
+        ranges = np.reshape(record.stretch, (-1, 2))
+        size += ", values from " + " and ".join(f"{low:g} to {high:g}" for low, high in ranges)
     turns = (
         f"turned up to {augmentation.rotation:g} degrees" if augmentation.rotation else "upright"
     )
