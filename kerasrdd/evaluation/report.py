@@ -36,6 +36,7 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .2em .8em; text-align: right; border-bottom: 1px solid #e6e9ed; }
 th:first-child, td:first-child { text-align: left; }
 figure { margin: 0; font-size: 13px; }
+small { display: block; }
 summary { margin: 1em 0; cursor: pointer; }
 .wide { overflow-x: auto; }
 .grid { display: grid; gap: 1em; grid-template-columns: repeat(auto-fill, minmax(170px, 1fr)); }

@@ -62,7 +62,7 @@ def evaluate(
         >>> scores["per_class"]["ship"]["recall"]
     """
     page = None if report is None else report_file(report, overwrite)
-    options = SearchOptions(threshold, scale, bands, flips)
+    options = SearchOptions(threshold=threshold, scale=scale, bands=bands, flips=flips)
     record = options.applied_to(model.record)
     results = results_of(model, dataset, options)
     return score(results, dataset.suited_to(model.anchors), record.threshold, page, record=record)
