@@ -88,7 +88,7 @@ def cached_predictor(
     `before_loading` is called only in the last case, which imports Keras and takes seconds.
     """
     is_remote = os.fspath(model).startswith(presets.HUB_PREFIX)
-    files = _downloaded(model) if is_remote else presets.files_of(model)
+    files = _downloaded(os.fspath(model)) if is_remote else presets.files_of(model)
     # A forked process can't use its parent's runtime.
     key = os.getpid(), *map(file_version, files)
     predictor = _kept.pop(key, None)
@@ -102,7 +102,7 @@ def cached_predictor(
 
 
 @cache
-def _downloaded(address: PathLike) -> list[Path]:
+def _downloaded(address: str) -> list[Path]:
     """A loop over images must not ask the hub about each."""
     return presets.files_of(address)
 

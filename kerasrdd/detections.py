@@ -14,8 +14,8 @@ from kerasrdd.outputs import conversions, save_detections
 from kerasrdd.outputs.text import short_table
 
 if TYPE_CHECKING:
-    import geopandas
-    import pandas
+    import geopandas  # type: ignore[import-untyped]
+    import pandas  # type: ignore[import-untyped]
     import supervision
     from matplotlib.axes import Axes
 

@@ -32,7 +32,7 @@ COLOURS = (
     (200, 140, 90),
 )
 PLAIN_SIDE = 1200  # pixels; lines and letters grow with a larger picture
-LINES_ACROSS = 6  # a narrower object gets a thinner line, so that it still shows
+LINES_ACROSS = 10  # a narrower object gets a thinner line, so that it still shows
 SUBPIXEL_BITS = 4
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 

@@ -23,8 +23,8 @@ def draw_captions(
     (usual_width, text_height), descent = cv2.getTextSize("ship 0.00", *font, 1)
     height = text_height + descent
     small = _areas(corners) < SMALL_AREA * usual_width * height
-    wanted = np.flatnonzero(every | ~small | (len(corners) <= CROWD))
-    if not len(wanted):
+    wanted = np.flatnonzero(every | ~small | (len(corners) <= CROWD)).tolist()
+    if not wanted:
         return
     taken = np.zeros(picture.shape[:2], np.uint8)
     for outline in np.round(corners[small] - 0.5).astype(np.int32, order="C"):

@@ -45,20 +45,21 @@ def is_video(source: object) -> bool:
 
 def read_frames(path: Path) -> Iterator[Frame]:
     """Yields each frame. A file that is cut short raises at once, and a damaged frame in turn."""
-    rate = timing_of(path).rate
-    number, first_time, time = -1, None, -1 / rate
+    interval = 1 / float(timing_of(path).rate)
+    number, time = -1, -interval
     with _opened(path) as (container, stream):
         stream.codec_context.options = {"err_detect": "explode"}  # or it paints over the damage
         for number, frame in enumerate(_decoded(container, stream)):
             if frame.is_corrupt:
                 raise InputError(f"{path}: the video is damaged at frame {number}")
             stated = frame.time or 0.0
-            first_time = stated if first_time is None else first_time
+            if number == 0:
+                first_time = stated
             # Some containers give no times, or give them in the order of decoding.
             in_order = container.format.name != "avi" and stated - first_time > max(time, 0)
-            time = stated - first_time if in_order else time + 1 / rate
+            time = stated - first_time if in_order else time + interval
             pixels = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-            yield Frame(path, number, round(float(time), 6), np.ascontiguousarray(pixels))
+            yield Frame(path, number, round(time, 6), np.ascontiguousarray(pixels))
     if number < 0:
         raise InputError(f"{path}: the video has no frames")
 
@@ -79,7 +80,8 @@ def timing_of(path: Path) -> Timing:
 @lru_cache(maxsize=64)
 def _timing(path: Path, version: Hashable) -> Timing:
     with _opened(path) as (container, stream):
-        rate = stream.guessed_rate or stream.average_rate or USUAL_RATE
+        stated = stream.guessed_rate or stream.average_rate or USUAL_RATE
+        rate = Fraction(stated.numerator, stated.denominator)
         frames, end, broken = 0, 0.0, False
         for packet in container.demux():
             stamp = packet.dts if packet.pts is None else packet.pts

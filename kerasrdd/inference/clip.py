@@ -9,6 +9,7 @@ from kerasrdd.inference.tracking import Camera, Tracker
 from kerasrdd.record import Record
 
 REVIEW_EVERY = 30  # frames
+LARGEST_FRAME = 8192  # pixels; a larger scene is not read whole to follow the camera
 
 
 class Clip:
@@ -46,7 +47,8 @@ class Clip:
         self.proposed, self.has_evidence = proposed, bool(telling)
 
     def ids_of(self, found: ScoredBoxes, scene: Scene) -> np.ndarray:
-        return self.tracker.update(found, self.camera.shift(scene.read()))
+        is_frame = max(scene.shape) <= LARGEST_FRAME
+        return self.tracker.update(found, self.camera.shift(scene.read()) if is_frame else None)
 
 
 def _telling_scales(by_scale: dict[float, ScoredBoxes]) -> list[float]:

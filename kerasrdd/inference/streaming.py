@@ -36,7 +36,7 @@ def _if_any_is_inside(results: Iterator[Detections], area: Area) -> Iterator[Det
             yield found
             yield from results
             return
-        if found.path is None or found.frame is not None:  # the next are alike, and may never end
+        if found.source is None:  # frames and arrays are alike, and may never end
             raise area.outside_error([found.path])
         outside.append(found)
     if outside:

@@ -21,7 +21,8 @@ def write_video(results: Iterable[ImageBoxes], path: Path) -> None:
     import av
 
     with av.open(str(path.absolute()), "w", "mp4", options={"movflags": "faststart"}) as container:
-        stream, last, clock = None, None, 0.0
+        stream: Any = None
+        last, clock = None, 0.0
         for found in results:
             picture = pad_image(draw_result(found), 2)  # players need even sides
             if last is None:

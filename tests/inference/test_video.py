@@ -134,6 +134,25 @@ def test_a_damaged_video_leaves_no_rows_and_is_resumed_alone(model):
     assert len(again) == 15 and again[-1].scales == (1.0,) and len(again[-1].extra["track"]) == 2
 
 
+def test_an_interrupted_video_is_started_again_and_a_finished_one_is_not(model):
+    write_clip("b.mp4", [blobs([], 96, 160), *traffic(3)])
+    sources, network = ["b.mp4", "a.mp4", "--track", "--output", "out.json"], model.network
+
+    def stopping(images):
+        if len(model.shown) == 9:
+            raise KeyboardInterrupt
+        return network(images)
+
+    model.network = stopping
+    assert "Aborted" in detect(*sources).stderr and len(kerasrdd.read_detections("out.json")) == 4
+    model.network = network
+    for searched in (12, 0):
+        model.shown.clear()
+        assert detect(*sources, "--resume").exit_code == 0 and len(model.shown) == searched
+        again = kerasrdd.read_detections("out.json")
+        assert [len(found.extra["track"]) for found in again] == [0] + [2] * 15
+
+
 @pytest.mark.parametrize("output", ["a.png", "a.geojson", "a.coco.json"])
 def test_a_format_without_frames_is_refused_before_the_search(output, model):
     assert "can't hold a video's frames" in detect("a.mp4", "--output", output).stderr
