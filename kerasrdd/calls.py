@@ -2,9 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from kerasrdd import presets
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
     from kerasrdd.models import Detector
 
 MOST_KEPT = 4
-
-_kept: dict[object, Predictor] = {}
 
 
 def detect(
@@ -83,48 +80,42 @@ def stream(
 def cached_predictor(
     model: PathLike, before_loading: Callable[[], None] | None = None
 ) -> Predictor:
-    """Returns a model's predictor: this process's, or the one on disk, or else a new one.
+    """Returns a model's predictor from the cache on disk, or else makes it and puts it there.
 
-    `before_loading` is called only in the last case, which imports Keras and takes seconds.
+    `before_loading` is called only in that case, which imports Keras and takes seconds.
     """
-    is_remote = os.fspath(model).startswith(presets.HUB_PREFIX)
-    files = _downloaded(os.fspath(model)) if is_remote else presets.files_of(model)
-    # A forked process can't use its parent's runtime.
-    key = os.getpid(), *map(file_version, files)
-    predictor = _kept.pop(key, None)
+    entry = CacheEntry(presets.files_of(model))
+    predictor = entry.read()
     if predictor is None:
-        entry = CacheEntry(files)
-        predictor = entry.read() or _compiled(model, entry, before_loading)
-    _kept[key] = predictor
-    for oldest in list(_kept)[:-MOST_KEPT]:
-        _kept.pop(oldest, None)
+        if before_loading:
+            before_loading()
+        from kerasrdd.models import load
+
+        predictor = load(model).predictor()
+        entry.write(predictor)
     return predictor
 
 
-@cache
-def _downloaded(address: str) -> list[Path]:
-    """A loop over images must not ask the hub about each."""
-    return presets.files_of(address)
+def _kept_predictor(model: str) -> Predictor:
+    # A loop over images must not ask the hub about each.
+    files = [] if model.startswith(presets.HUB_PREFIX) else presets.files_of(model)
+    return _predictor_for(model, tuple(map(file_version, files)), os.getpid())
 
 
-def _compiled(
-    model: PathLike, entry: CacheEntry, before_loading: Callable[[], None] | None
-) -> Predictor:
-    if before_loading:
-        before_loading()
-    from kerasrdd.models import load
-
-    predictor = load(model).predictor()
-    entry.write(predictor)
-    return predictor
+@lru_cache(maxsize=MOST_KEPT)
+def _predictor_for(model: str, versions: Hashable, process: int) -> Predictor:
+    """A changed file is loaded again, and a forked process can't use its parent's runtime."""
+    return cached_predictor(model)
 
 
 def _predictor_of(model: "PathLike | Detector | None") -> Predictor:
     if model is None:
-        predictor = cached_predictor(presets.DEFAULT)
+        predictor = _kept_predictor(presets.DEFAULT)
         _say_once(chosen_model_notice(presets.DEFAULT))
         return predictor
-    return cached_predictor(model) if isinstance(model, str | os.PathLike) else model.predictor()
+    if isinstance(model, str | os.PathLike):
+        return _kept_predictor(os.fspath(model))
+    return model.predictor()
 
 
 @cache

@@ -98,7 +98,7 @@ def test_a_folder_run_mirrors_folders_and_outlives_a_bad_file(ships, tmp_path):
         ("detect {d}/JPEGImages --model {m} --output {t}/a.png", "one picture can't hold 23"),
         ("detect {d}/JPEGImages --model {m} --scale 0", "scale must be a positive number"),
         ("detect {d}/JPEGImages --model {m} --threshold 50", "threshold must be from 0 to 1"),
-        ("detect {d}/JPEGImages", "--model"),
+        ("detect {d}/JPEGImages --model {m} --classes car", "no class 'car'; it knows ship"),
         ("evaluate {d}", "either --model or --detections"),
         ("train {d} --output {t} --split train --val-split train", "overlap"),
         ("train {d} --output {t} --epochs 1 --minutes 1", "not both"),

@@ -111,10 +111,11 @@ def test_where_nothing_is_found_one_line_says_what_to_try(model, monkeypatch, ca
 
 
 def test_a_later_script_needs_no_tensorflow(model, monkeypatch):
-    monkeypatch.setattr(calls, "_kept", {})
+    calls._predictor_for.cache_clear()
     cv2.imwrite("sea.png", radar_scene(3, 256, 0)[0])
     first = kerasrdd.detect("sea.png", RADAR)
-    assert calls.cached_predictor(RADAR) is calls.cached_predictor(RADAR)
+    monkeypatch.delattr(calls, "cached_predictor")  # this process has it now
+    assert len(kerasrdd.detect("sea.png", RADAR)) == len(first)
     script = (
         f"import sys, kerasrdd; kerasrdd.presets.DEFAULT = '{RADAR}'\n"
         "for _ in range(2): found = kerasrdd.detect('sea.png')\n"
