@@ -108,6 +108,7 @@ def _stated_end(container: Any, stream: Any) -> float:
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
     import av
+    from av import FFmpegError  # a reader may be closed at exit, when modules have been emptied
 
     if not check_file(path):
         raise InputError(f"{path}: the file is empty")
@@ -119,7 +120,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
             if stream is None or stream.codec_context is None:
                 raise InputError(f"{path}: holds no video that can be decoded")
             yield container, stream
-    except av.FFmpegError as error:
+    except FFmpegError as error:
         raise InputError(
             f"{path}: not a video that can be read, or damaged: {error.strerror}"
         ) from error

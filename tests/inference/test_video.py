@@ -3,6 +3,8 @@
 import csv
 import json
 import os
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -159,6 +161,15 @@ def test_a_format_without_frames_is_refused_before_the_search(output, model):
     assert not model.shown
     with pytest.raises(InputError, match="can't hold a video's frames"):
         kerasrdd.save_detections(kerasrdd.stream("a.mp4", model), output)
+
+
+def test_a_half_read_video_is_closed_quietly_at_exit(model):
+    script = (
+        "import av, pathlib; from kerasrdd.imagery import video; path = pathlib.Path('a.mp4')\n"
+        "video.FrameInFile(path, 2)(); av.held = frames = video.read_frames(path); next(frames)"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")
 
 
 def test_results_hold_no_pixels(model):
