@@ -7,6 +7,8 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["MPLBACKEND"] = "Agg"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# The tests take few steps, so XLA would spend far longer optimising than it saved.
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes"
 
 # The tests' models are too small to share among threads, so each worker keeps to one core.
 if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):

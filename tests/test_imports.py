@@ -29,12 +29,6 @@ LAYERS = [
     ("training", "calls"),
     ("cli", "__main__", "__init__"),
 ]
-# The cycles that remain: one import within a function, and two for type annotations alone.
-IMPORTS_BACK = {
-    ("training.job", "training.run"),
-    ("models.engine", "models.detector"),
-    ("models.validation", "models.detector"),
-}
 RANKS = {name: rank for rank, names in enumerate(LAYERS, start=1) for name in names}
 MODULES = {".".join(f.relative_to(ROOT).with_suffix("").parts): f for f in ROOT.rglob("*.py")}
 
@@ -66,11 +60,7 @@ def test_imports_run_one_way():
 
 
 def test_no_modules_import_each_other():
-    graph = {
-        own: {other for other in others if (own, other) not in IMPORTS_BACK}
-        for own, others in import_graph().items()
-    }
-    assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)
+    assert len(list(TopologicalSorter(import_graph()).static_order())) == len(MODULES)
 
 
 @pytest.mark.parametrize("arguments", ["--help", "presets", "inspect {} --output a.png"])

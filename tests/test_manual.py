@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
 import keras
 import nbclient
 import nbformat
@@ -56,6 +57,12 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch):
     write_dataset(tmp_path / "ships", scenes, splits)
     shutil.copy(tmp_path / "ships/JPEGImages/s0.png", tmp_path / "harbour.jpg")
     write_raster(tmp_path / "scene.tif", scenes["s0"][0])
+    image = scenes["s0"][0]
+    codec = cv2.VideoWriter.fourcc(*"mp4v")
+    video = cv2.VideoWriter(str(tmp_path / "traffic.mp4"), codec, 10, image.shape[1::-1])
+    for _ in range(3):
+        video.write(image)
+    video.release()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("kerasrdd.layers.backbones.fetch_weights", lambda name: None)
     keras.config.set_max_epochs(1)

@@ -1,6 +1,7 @@
 """Progress and messages, on standard error, so that standard output carries results alone."""
 
 import os
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -124,6 +125,9 @@ def import_keras_quietly() -> None:
     They would say that a GPU can't be used, so we say that ourselves.
     """
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if (sys.platform, platform.machine()) == ("linux", "x86_64"):
+        # TensorFlow leaves oneDNN off without AVX-512, though it trains faster there too.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     with silenced(2):
         from kerasrdd.models.gpu import unused_gpu_notice
 

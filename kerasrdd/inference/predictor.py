@@ -21,10 +21,10 @@ from kerasrdd.inference.area import read_area
 from kerasrdd.inference.attaching import attach_source
 from kerasrdd.inference.clip import Clip
 from kerasrdd.inference.decoding import DivergedError, suppress
-from kerasrdd.inference.merging import merge_scales
+from kerasrdd.inference.merging import LEAST_VOTE, merge_scales
 from kerasrdd.inference.reading import SceneReader, one_ahead
 from kerasrdd.inference.region import Region, RegionSearcher
-from kerasrdd.inference.scales import SURE, find_scales, halved
+from kerasrdd.inference.scales import find_scales, halved
 from kerasrdd.inference.search import Network, SceneSearch
 from kerasrdd.options import DEFAULT_OPTIONS, SearchOptions
 from kerasrdd.record import Record
@@ -141,8 +141,10 @@ class Predictor:
     ) -> Detections:
         given_scales, region = options.given_scales(record), reader.region
         scales = given_scales or _known_scales(reader.scene, record)
-        # Scales are chosen on the same evidence, whatever threshold is asked for.
-        searched = record if scales else replace(record, threshold=min(record.threshold, SURE))
+        searched = record
+        if not given_scales and len(scales) != 1:
+            # Scales are chosen, and vote, on the same evidence whatever threshold is asked for.
+            searched = replace(record, threshold=min(record.threshold, LEAST_VOTE))
         search = SceneSearch(
             reader, network, searched, self.anchors, options.flips, self.most_candidates
         )

@@ -12,6 +12,7 @@ import numpy as np
 from kerasrdd import models, presets
 from kerasrdd.data import Augmentation
 from kerasrdd.data.batches import epoch_length
+from kerasrdd.data.inspection import background_notice
 from kerasrdd.errors import InputError
 from kerasrdd.models import Detector
 from kerasrdd.models.backend import (
@@ -136,6 +137,8 @@ def _choices(job: Job, name: str, model: Detector, augmentation: Augmentation, p
         f"Images:  {size}, in {record.tile_size} px tiles, {turns}",
         f"Device:  {f'{len(accelerators())} GPU(s)' if accelerators() else 'CPU'}, in {policy}",
     ]
+    if notice := background_notice(job.splits.train):
+        lines.append(f"Labels:  {notice}")
     if problems := job.splits.train.problems:
         lines.append(f"Labels:  {len(problems)} left out or absent, such as {problems[0]}")
     if unseen := job.splits.unlearnable():

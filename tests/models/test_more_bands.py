@@ -50,6 +50,10 @@ def test_classes_that_differ_only_in_a_fourth_band_are_learned_and_exported(tmp_
     nearest = iou(test[0].boxes, exported["boxes"][0]).argmax(axis=1)
     assert exported["labels"][0, nearest].tolist() == [0, 1]
 
+    assert kerasrdd.evaluate(model, test)["ap50"] >= 0.9
+    found = model.detect(test[0].path)
+    assert found.labels[iou(test[0].boxes, found.boxes).argmax(axis=1)].tolist() == [0, 1]
+
 
 def test_a_preset_on_more_bands_starts_with_exactly_its_own_outputs(tmp_path):
     model = kerasrdd.load("hisrdd_nano_ssdd")
