@@ -5,7 +5,7 @@ Each image goes through the same search and scoring as a dataset's do in `kerasr
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 import numpy as np
@@ -19,16 +19,16 @@ from kerasrdd.evaluation.voc import FIGURES, LOWEST_SCORE, Scorer
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.models.backend import Outputs
 from kerasrdd.models.engine import keras_network
+from kerasrdd.models.network import DetectorNetwork
 from kerasrdd.models.targets import standard_targets
 from kerasrdd.options import SearchOptions
 from kerasrdd.record import RGB
 
-if TYPE_CHECKING:
-    from kerasrdd.models.detector import Detector
-
 
 def validate(
-    model: "Detector", batches: Iterable[tuple[Any, Any]], callbacks: keras.callbacks.CallbackList
+    model: DetectorNetwork,
+    batches: Iterable[tuple[Any, Any]],
+    callbacks: keras.callbacks.CallbackList,
 ) -> dict[str, float]:
     callbacks.on_test_begin()
     scorer, losses, sizes = Scorer(model.classes), [], []
@@ -56,7 +56,7 @@ def _row_of(batch: dict[str, np.ndarray], row: int) -> dict[str, np.ndarray]:
     return {key: value[row] for key, value in batch.items()}
 
 
-def _search(model: "Detector", image: np.ndarray, outputs: Outputs) -> ScoredBoxes:
+def _search(model: DetectorNetwork, image: np.ndarray, outputs: Outputs) -> ScoredBoxes:
     """Searches an image that is scaled already, and whose `outputs` at that size are at hand."""
     padded = tuple(int(side) for side in model.padded_size(image[None]))
 
