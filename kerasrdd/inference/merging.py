@@ -5,11 +5,10 @@ learned. A real object shows at several scales, and a chance pattern seldom does
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
-from kerasrdd.boxes import nms, to_xyxy
+from kerasrdd.boxes import canonical, nms, to_xyxy
 from kerasrdd.boxes.neighbours import touching_pairs
 from kerasrdd.boxes.overlap import indexed_iou
 from kerasrdd.boxes.scored import ScoredBoxes, concatenate
@@ -21,13 +20,16 @@ SMALLEST_SIZE, CLEAR_SIZE = 9.0, 26.0
 LONG_SHARE, LONGEST_SHARE = 0.6, 1.0
 LEAST_SAY = 0.02
 LEAST_VOTE = 0.2  # a lower score is no vote, so that the threshold asked for changes no result
-SAME_OBJECT = 0.4  # IoU
-VOTED_SHARE = 0.6  # of a box's score; the rest is from the scale that found it
-PART_COVERED, PART_DOUBT = 0.7, 0.5
+SAME_OBJECT, SAME_BOX = 0.4, 0.6  # the IoU at which a box votes on a score, and on a shape
+VOTED_SHARE = 0.7  # of a box's score; the rest is from the scale that found it
+# Half of a field or a pier looks like many things, so a box this near the edge is doubted.
+EDGE_MARGIN, EDGE_DOUBT = 0.03, 0.8  # the margin is a share of its length
 
 
-def merge_scales(by_scale: Mapping[float, ScoredBoxes], record: Record) -> ScoredBoxes:
-    """Returns the best box for each object, with the score that the scales agree on."""
+def merge_scales(
+    by_scale: Mapping[float, ScoredBoxes], record: Record, shape: tuple[int, int]
+) -> ScoredBoxes:
+    """Returns a box for each object in a scene of this shape, as the scales agree on it."""
     scales = np.array(sorted(by_scale))
     parts = [by_scale[scale] for scale in scales.tolist()]
     found = concatenate(parts)
@@ -40,12 +42,21 @@ def merge_scales(by_scale: Mapping[float, ScoredBoxes], record: Record) -> Score
     kept = nms(found.boxes, own_scores, record.nms_threshold, found.labels)
     kept = kept[own_scores[kept] > 0]
 
-    voters = found.scores > LEAST_VOTE
-    votes = _votes(found[kept], found[voters], levels[voters], len(scales))
+    voters = np.flatnonzero(found.scores > LEAST_VOTE)
+    rows, cols, iou = _pairs_of_one_class(found[kept], found[voters])
+    cols = voters[cols]
+    votes = np.zeros((len(kept), len(scales)))
+    agrees = iou > SAME_OBJECT
+    np.maximum.at(votes, (rows[agrees], levels[cols[agrees]]), found.scores[cols[agrees]])
     votes[np.arange(len(kept)), levels[kept]] = found.scores[kept]
     voted = np.average(votes, axis=1, weights=says[kept])
     scores = VOTED_SHARE * voted + (1 - VOTED_SHARE) * own_scores[kept]
-    return _with_parts_doubted(replace(found[kept], scores=scores))
+
+    alike = iou > SAME_BOX
+    weights = (found.scores * own_say)[cols[alike]] ** 2
+    boxes = _averaged(found.boxes[kept], rows[alike], found.boxes[cols[alike]], weights)
+    scores[_at_the_edge(boxes, shape)] *= EDGE_DOUBT
+    return ScoredBoxes(boxes, scores, found.labels[kept])
 
 
 def sizes_of(found: ScoredBoxes) -> np.ndarray:
@@ -57,12 +68,9 @@ def covered_shares(wholes: ScoredBoxes, parts: ScoredBoxes) -> tuple[np.ndarray,
     """Returns the rows of pairs that touch, and the share of each part that its whole holds."""
     rows, cols = touching_pairs(to_xyxy(wholes.boxes), to_xyxy(parts.boxes))
     iou = indexed_iou(wholes.boxes, rows, parts.boxes, cols)
-    return rows, cols, _shares(iou, sizes_of(wholes)[rows], sizes_of(parts)[cols])
-
-
-def _shares(iou: np.ndarray, whole_sizes: np.ndarray, part_sizes: np.ndarray) -> np.ndarray:
-    shared = iou * (whole_sizes**2 + part_sizes**2) / (1 + iou)
-    return shared / np.maximum(part_sizes**2, 1e-12)
+    whole_areas, part_areas = sizes_of(wholes)[rows] ** 2, sizes_of(parts)[cols] ** 2
+    shared = iou * (whole_areas + part_areas) / (1 + iou)
+    return rows, cols, shared / np.maximum(part_areas, 1e-12)
 
 
 def _says(found: ScoredBoxes, scales: np.ndarray, tile_size: int) -> np.ndarray:
@@ -82,26 +90,26 @@ def _ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return np.log(values.clip(low, high) / low) / np.log(high / low)
 
 
-def _votes(
-    leaders: ScoredBoxes, voters: ScoredBoxes, levels: np.ndarray, level_count: int
+def _averaged(
+    leaders: np.ndarray, rows: np.ndarray, others: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """Returns (leaders, levels): the best score that each scale gives each leader's object."""
-    rows, cols, iou = _pairs_of_one_class(leaders, voters)
-    rows, cols = rows[iou > SAME_OBJECT], cols[iou > SAME_OBJECT]
-    votes = np.zeros((len(leaders), level_count))
-    np.maximum.at(votes, (rows, levels[cols]), voters.scores[cols])
-    return votes
+    """Moves each of `leaders` to the weighted mean of the `others` that name its row."""
+    # Near 45 degrees two boxes of one object may have their sides swapped.
+    others = others.copy()
+    others[:, 4] -= leaders[rows, 4]
+    others = canonical(others)
+    others[:, 4] += leaders[rows, 4]
+    shifts = np.zeros_like(leaders)
+    np.add.at(shifts, rows, (others - leaders[rows]) * weights[:, None])
+    totals = np.bincount(rows, weights, len(leaders))
+    return leaders + shifts / np.maximum(totals, 1e-30)[:, None]
 
 
-def _with_parts_doubted(found: ScoredBoxes) -> ScoredBoxes:
-    """A fine scale takes a wing for a plane. Such a box lies within a surer one of its class."""
-    wholes = found[found.scores > LEAST_VOTE]
-    rows, cols, iou = _pairs_of_one_class(wholes, found)
-    within = _shares(iou, sizes_of(wholes)[rows], sizes_of(found)[cols]) > PART_COVERED
-    surer = wholes.scores[rows] > found.scores[cols]
-    doubt = np.ones(len(found))
-    doubt[cols[within & surer]] = PART_DOUBT
-    return replace(found, scores=found.scores * doubt)
+def _at_the_edge(boxes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    edges = to_xyxy(boxes)
+    margins = EDGE_MARGIN * boxes[:, 2:4].max(axis=1, keepdims=True)
+    outside = (edges[:, :2] < margins) | (edges[:, 2:] + margins > shape[::-1])
+    return np.any(outside, axis=1)
 
 
 def _pairs_of_one_class(one: ScoredBoxes, other: ScoredBoxes) -> tuple[np.ndarray, ...]:

@@ -159,7 +159,7 @@ class Predictor:
         if given_scales:
             candidates = concatenate(list(by_scale.values()))
         else:
-            candidates = merge_scales(by_scale, record)
+            candidates = merge_scales(by_scale, record, search.shape)
         candidates = candidates[candidates.scores > record.threshold]
         found = suppress(candidates, record, thinned=len(by_scale) == 1)
         found.scales = tuple(sorted(by_scale))

@@ -99,8 +99,8 @@ def test_scales_vote_on_an_object_as_far_as_they_can_see_it():
         boxes = np.reshape([[x, 500, length, length / 2, 0] for x, length in rows], (-1, 5))
         return ScoredBoxes(boxes, np.full(len(rows), 0.8), np.zeros(len(rows), int))
 
-    agreed, once, small, part = (100, 100), (300, 100), (500, 20), (110, 30)
-    merged = merge_scales({0.5: seen(agreed), 1.0: seen(agreed, once, small, part)}, RECORD)
-    scores = dict(zip(merged.boxes[:, 0].tolist(), merged.scores.round(2).tolist(), strict=True))
-    assert scores[100] == scores[500] == 0.8
-    assert scores[110] < scores[300] < 0.6
+    agreed, once, small, at_edge = (100, 100), (300, 100), (500, 20), (990, 20)
+    by_scale = {0.5: seen((104, 100)), 1.0: seen(agreed, once, small, at_edge)}
+    merged = merge_scales(by_scale, RECORD, (1000, 1000))
+    scores = dict(zip(merged.boxes[:, 0].round().tolist(), merged.scores.round(2), strict=True))
+    assert scores == {102: 0.8, 300: 0.52, 500: 0.8, 990: 0.64}
