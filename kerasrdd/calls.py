@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from kerasrdd import presets
 from kerasrdd.detections import Detections
@@ -14,7 +14,7 @@ from kerasrdd.inference.cache import CacheEntry
 from kerasrdd.inference.notices import chosen_model_notice, nothing_found_advice
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.inference.streaming import detect_with, stream_with
-from kerasrdd.options import Classes, SearchOptions
+from kerasrdd.options import Classes, OneImage, SearchKeywords, SearchOptions
 from kerasrdd.record import Bands, Scale
 
 if TYPE_CHECKING:
@@ -23,6 +23,20 @@ if TYPE_CHECKING:
 MOST_KEPT = 4
 
 
+@overload
+def detect(  # type: ignore[overload-overlap]
+    source: OneImage, model: "PathLike | Detector | None" = None, **options: Unpack[SearchKeywords]
+) -> Detections: ...
+@overload
+def detect(
+    source: Iterable[Any],
+    model: "PathLike | Detector | None" = None,
+    **options: Unpack[SearchKeywords],
+) -> list[Detections]: ...
+@overload
+def detect(
+    source: Any, model: "PathLike | Detector | None" = None, **options: Unpack[SearchKeywords]
+) -> Any: ...
 def detect(
     source: Any,
     model: "PathLike | Detector | None" = None,

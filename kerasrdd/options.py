@@ -1,8 +1,9 @@
 """What one search asks for, beyond what its model's record says."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -11,6 +12,22 @@ from kerasrdd.names import spellings
 from kerasrdd.record import Bands, Record, Scale
 
 Classes = str | Sequence[str] | None
+
+
+# To a type checker these are one image, though a folder's, a pattern's or a video's name is not.
+OneImage = str | os.PathLike[str] | bytes | np.ndarray
+
+
+class SearchKeywords(TypedDict, total=False):
+    """`SearchOptions` as keywords, for the overloads of `detect`."""
+
+    threshold: float | None
+    scale: Scale
+    bands: Bands
+    flips: bool
+    classes: Classes
+    area: Any
+    track: bool
 
 
 @dataclass(frozen=True)

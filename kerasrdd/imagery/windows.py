@@ -10,7 +10,7 @@ import numpy as np
 from kerasrdd.boxes.anchors import Anchors
 
 LARGEST_WINDOW = 2048  # pixels, after scaling
-MOST_SCORES = 2**25  # from one window, which a runtime holds several copies of
+MOST_SCORES = 2**24  # from one window, which a runtime holds several copies of
 
 
 class Span(NamedTuple):

@@ -1,12 +1,12 @@
 """A detector's ways to search images, which all lead to its `Predictor`."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Unpack, overload
 
 from kerasrdd.detections import Detections
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.inference.streaming import detect_with, stream_with
-from kerasrdd.options import Classes, SearchOptions
+from kerasrdd.options import Classes, OneImage, SearchKeywords, SearchOptions
 from kerasrdd.record import Bands, Scale
 
 
@@ -16,6 +16,14 @@ class Detecting:
     def predictor(self) -> Predictor:
         raise NotImplementedError
 
+    @overload
+    def detect(self, source: OneImage, **options: Unpack[SearchKeywords]) -> Detections: ...  # type: ignore[overload-overlap]
+    @overload
+    def detect(
+        self, source: Iterable[Any], **options: Unpack[SearchKeywords]
+    ) -> list[Detections]: ...
+    @overload
+    def detect(self, source: Any, threshold: float | None = None, scale: Scale = None) -> Any: ...
     def detect(
         self,
         source: Any,

@@ -91,7 +91,7 @@ def test_an_object_is_given_once_under_its_best_class_and_a_harbour_keeps_its_sh
 
 def test_a_model_of_many_classes_has_smaller_windows():
     assert largest_side(ANCHORS, 20) == 2048
-    assert largest_side(ANCHORS, 4000) ** 2 / 64 * 4000 <= 2**25
+    assert largest_side(ANCHORS, 4000) ** 2 / 64 * 4000 <= 2**24
 
 
 def test_scales_vote_on_an_object_as_far_as_they_can_see_it():

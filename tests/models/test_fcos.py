@@ -98,6 +98,6 @@ def test_the_score_joins_class_and_centreness():
 
     logits, offsets = np.full((len(POINTS), 2), -30.0), np.zeros((len(POINTS), 5))
     logits[33, 1], offsets[33] = np.log(0.32 / 0.68), [*np.log([2, 4, 6, 16]), 0]
-    boxes, scores, labels = decode(logits, offsets, LOCATIONS, (256, 256), 0.35)
-    np.testing.assert_allclose(to_xyxy(boxes), [[10, 8, 18, 28]])
-    assert (scores.tolist(), labels.tolist()) == (pytest.approx([0.4]), [1])
+    found = decode(logits, offsets, LOCATIONS, (256, 256), 0.35)
+    np.testing.assert_allclose(to_xyxy(found.boxes), [[10, 8, 18, 28]])
+    assert (found.scores.tolist(), found.labels.tolist()) == (pytest.approx([0.4]), [1])
