@@ -10,7 +10,7 @@ import numpy as np
 from kerasrdd.boxes.anchors import Anchors
 
 LARGEST_WINDOW = 2048  # pixels, after scaling
-MOST_SCORES = 2**24  # from one window, which a runtime holds several copies of
+MOST_SCORES = 2**23  # from one window, which a runtime holds several copies of
 
 
 class Span(NamedTuple):
@@ -50,11 +50,13 @@ def whole(shape: Sequence[int]) -> Window:
     return Window(Span(slice(0, shape[0])), Span(slice(0, shape[1])))
 
 
-def largest_side(anchors: Anchors, class_count: int) -> int:
+def largest_side(anchors: Anchors, class_count: int, tile_size: int) -> int:
     """Returns the side of the largest window that a model searches: smaller for many classes."""
     cells_per_pixel = sum(stride**-2 for stride in anchors.strides)
     scores_per_pixel = cells_per_pixel * len(anchors.shapes) * class_count
-    return min(math.floor(math.sqrt(MOST_SCORES / scores_per_pixel)), LARGEST_WINDOW)
+    side = math.floor(math.sqrt(MOST_SCORES / scores_per_pixel))
+    # Windows of under two tiles would be mostly overlap.
+    return min(max(side, 2 * tile_size), LARGEST_WINDOW)
 
 
 def windows(

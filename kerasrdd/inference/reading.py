@@ -51,7 +51,7 @@ class SceneReader:
         self.tile_size = record.tile_size
         self.overlap = record.tile_size / 2 + 2 * SEAM_SLACK
         self.multiple = anchors.size_multiple
-        self.largest_side = largest_side(anchors, len(record.classes))
+        self.largest_side = largest_side(anchors, len(record.classes), record.tile_size)
         self.prepared: dict[float, View] = {}
 
     def prepare(self, scale: float) -> None:

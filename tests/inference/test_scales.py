@@ -90,8 +90,8 @@ def test_an_object_is_given_once_under_its_best_class_and_a_harbour_keeps_its_sh
 
 
 def test_a_model_of_many_classes_has_smaller_windows():
-    assert largest_side(ANCHORS, 20) == 2048
-    assert largest_side(ANCHORS, 4000) ** 2 / 64 * 4000 <= 2**24
+    assert largest_side(ANCHORS, 20, 128) == 2048
+    assert largest_side(ANCHORS, 4000, 128) ** 2 / 64 * 4000 <= 2**23
 
 
 def test_scales_vote_on_an_object_as_far_as_they_can_see_it():
