@@ -194,9 +194,9 @@ def test_a_run_saved_in_format_1_resumes(ships, tmp_path):
 
 def test_python_trains_as_the_command_does_and_says_what_it_chose(tmp_path, capsys):
     model = kerasrdd.train(shapes_dataset(range(6), upright=True), tmp_path, steps=2, batch_size=2)
-    assert model.anchors.upright and model.classes == ["bar", "square"]
+    assert model.classes == ["bar", "square"] and "research use" in model.terms
     said = capsys.readouterr().err
-    assert all(text in said for text in ("hisfcos_nano_voc2007", "Terms:", "tiles, upright"))
+    assert all(text in said for text in ("hisrdd_nano_aerial", "Terms:", "tiles, upright"))
     assert choose_model(shapes_dataset(range(6))) == "hisrdd_nano_aerial"
 
 
