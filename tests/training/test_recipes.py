@@ -71,8 +71,10 @@ def voc(folder):
 
 
 def coco(folder):
-    for split in ("train2017", "val2017"):
-        write_coco(folder, split, UPRIGHT)
+    write_coco(folder, "train2017", UPRIGHT)
+    # Darker, since copies of training images are not validated on.
+    darker = {name: (image // 2, *labels) for name, (image, *labels) in UPRIGHT.items()}
+    write_coco(folder, "val2017", darker)
 
 
 @pytest.mark.parametrize("layout", [dota, hrsc2016, ucas_aod, voc, coco])
@@ -85,6 +87,7 @@ def test_a_papers_recipe_takes_steps(layout, tmp_path):
     if layout not in (dota, coco):  # one run of each architecture is enough
         return
     small = {"backbone": "mobilenet_v3_large", "weights": None, "width": 32, "frozen_stages": 6}
+    small["backbone_norm"] = "frozen"  # the only kind that a MobileNet has
     recipe = replace(
         recipe,
         arguments=recipe.arguments | small,
