@@ -48,9 +48,10 @@ def write_mosaic(path, dataset, side):
 
 def our_side(model, scale):
     """Runs the command's own path, from the cache, and reports its time and peak memory."""
+    from kerasrdd.inference.reading import SceneReader
+
     from kerasrdd.cli.model import open_predictor
     from kerasrdd.imagery.opening import open_scene
-    from kerasrdd.inference.reading import SceneReader
     from kerasrdd.options import SearchOptions
 
     predictor, scene, started = open_predictor(model), open_scene("scene.tif"), time.perf_counter()

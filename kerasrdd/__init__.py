@@ -8,12 +8,13 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kerasrdd.calls import detect, stream
+    from kerasrdd.calls import detect, load_predictor, stream
     from kerasrdd.data import Augmentation, Dataset, Sample, make_dataset, open_dataset
     from kerasrdd.data.combining import combine
     from kerasrdd.detections import Detections
     from kerasrdd.errors import InputError
     from kerasrdd.evaluation import evaluate, read_detections
+    from kerasrdd.inference.predictor import Predictor
     from kerasrdd.models import FCOS, HISFCOS, HISRDD, RDD, Detector, load
     from kerasrdd.outputs import save_detections
     from kerasrdd.record import Record
@@ -30,12 +31,14 @@ __all__ = [
     "Detections",
     "Detector",
     "InputError",
+    "Predictor",
     "Record",
     "Sample",
     "combine",
     "detect",
     "evaluate",
     "load",
+    "load_predictor",
     "make_dataset",
     "open_dataset",
     "read_detections",
@@ -52,6 +55,7 @@ _HOMES = {
     "Augmentation": "data",
     "Dataset": "data",
     "Detector": "models",
+    "Predictor": "inference.predictor",
     "Record": "record",
     "Sample": "data",
     "Detections": "detections",
@@ -60,6 +64,7 @@ _HOMES = {
     "detect": "calls",
     "evaluate": "evaluation",
     "load": "models",
+    "load_predictor": "calls",
     "make_dataset": "data",
     "open_dataset": "data",
     "read_detections": "evaluation",

@@ -13,9 +13,7 @@ from kerasrdd.imagery.picture_files import file_version
 from kerasrdd.inference.cache import CacheEntry
 from kerasrdd.inference.notices import chosen_model_notice, nothing_found_advice
 from kerasrdd.inference.predictor import Predictor
-from kerasrdd.inference.streaming import detect_with, stream_with
-from kerasrdd.options import Classes, OneImage, SearchKeywords, SearchOptions
-from kerasrdd.record import Bands, Scale
+from kerasrdd.options import OneImage, SearchKeywords, SearchOptions
 
 if TYPE_CHECKING:
     from kerasrdd.models import Detector
@@ -38,20 +36,12 @@ def detect(
     source: Any, model: "PathLike | Detector | None" = None, **options: Unpack[SearchKeywords]
 ) -> Any: ...
 def detect(
-    source: Any,
-    model: "PathLike | Detector | None" = None,
-    *,
-    threshold: float | None = None,
-    scale: Scale = None,
-    bands: Bands = None,
-    flips: bool = False,
-    classes: Classes = None,
-    area: Any = None,
-    track: bool = False,
+    source: Any, model: "PathLike | Detector | None" = None, **options: Unpack[SearchKeywords]
 ) -> Detections | list[Detections]:
     """Finds objects in an image, or gives a list for several images or for a video.
 
-    `Detector.detect` describes the sources and the options.
+    `Detector.detect` describes the sources, and the options: `threshold`, `scale`, `bands`,
+    `flips`, `classes`, `area`, `track`, `full_precision` and `scheduler`.
 
     Args:
         model: Whatever `load` takes, or a detector. By default, the aerial preset.
@@ -60,26 +50,17 @@ def detect(
         >>> kerasrdd.detect("harbour.tif", classes=["ship"]).counts()
         {'ship': 212}
     """
-    options = SearchOptions(threshold, scale, bands, flips, classes, area, track)
     predictor = _predictor_of(model)
-    results = detect_with(predictor, source, options)
+    results: Detections | list[Detections] = predictor.detect(source, **options)
     each = [results] if isinstance(results, Detections) else results
     if each and not any(map(len, each)):
-        _say_once(nothing_found_advice(predictor.record, options, str(model), flags=False))
+        chosen = SearchOptions(**options)
+        _say_once(nothing_found_advice(predictor.record, chosen, str(model), flags=False))
     return results
 
 
 def stream(
-    sources: Any,
-    model: "PathLike | Detector | None" = None,
-    *,
-    threshold: float | None = None,
-    scale: Scale = None,
-    bands: Bands = None,
-    flips: bool = False,
-    classes: Classes = None,
-    area: Any = None,
-    track: bool = False,
+    sources: Any, model: "PathLike | Detector | None" = None, **options: Unpack[SearchKeywords]
 ) -> Iterator[Detections]:
     """Like `detect`, but yields each image's or frame's result as it is ready.
 
@@ -87,8 +68,17 @@ def stream(
         >>> for frame in kerasrdd.stream("traffic.mp4", track=True):
         ...     print(frame.frame, frame.extra["track"])
     """
-    options = SearchOptions(threshold, scale, bands, flips, classes, area, track)
-    return stream_with(_predictor_of(model), sources, options)
+    return _predictor_of(model).stream(sources, **options)
+
+
+def load_predictor(model: PathLike = presets.DEFAULT) -> Predictor:
+    """Returns a model's `Predictor`, from the cache that `detect` uses. It can be pickled.
+
+    Example:
+        >>> predictor = kerasrdd.load_predictor("runs/ships")
+        >>> predictor.detect("harbour.tif", threshold=0.5)
+    """
+    return cached_predictor(model)
 
 
 def cached_predictor(
@@ -105,7 +95,7 @@ def cached_predictor(
             before_loading()
         from kerasrdd.models import load
 
-        predictor = load(model).predictor()
+        predictor = load(model).predictor(fixed=True)
         entry.write(predictor)
     return predictor
 

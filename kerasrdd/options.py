@@ -18,16 +18,23 @@ Classes = str | Sequence[str] | None
 OneImage = str | os.PathLike[str] | bytes | np.ndarray
 
 
-class SearchKeywords(TypedDict, total=False):
-    """`SearchOptions` as keywords, for the overloads of `detect`."""
+class NamedOnly(TypedDict, total=False):
+    """The options that `Detector.detect` takes only by name."""
+
+    classes: Classes
+    area: Any
+    track: bool
+    full_precision: bool
+    scheduler: Any
+
+
+class SearchKeywords(NamedOnly, total=False):
+    """`SearchOptions` as keywords."""
 
     threshold: float | None
     scale: Scale
     bands: Bands
     flips: bool
-    classes: Classes
-    area: Any
-    track: bool
 
 
 @dataclass(frozen=True)
@@ -41,11 +48,8 @@ class SearchOptions:
     classes: Classes = None
     area: Any = None
     track: bool = False
-
-    def check(self, record: Record) -> None:
-        """Raises if a model can't take these, which is no image's fault."""
-        self.given_scales(self.applied_to(record))
-        self.wanted_labels(record)
+    full_precision: bool = False
+    scheduler: Any = None
 
     def applied_to(self, record: Record) -> Record:
         if self.threshold is not None:

@@ -3,7 +3,7 @@
 import json
 import zlib
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ from kerasrdd.boxes import to_corners
 from kerasrdd.cli import main
 from kerasrdd.data.generated import radar_scene
 from kerasrdd.imagery.opening import open_scene
+from kerasrdd.inference.predictor import Predictor
 
 SMALL_MODELS = {
     "HISRDD": {},
@@ -195,3 +196,8 @@ def generated_weight(name, shape):
 
 def read_image(source):
     return open_scene(source).read()
+
+
+def on_keras(model):
+    """Returns a predictor that runs on Keras's back end, as one on a GPU does."""
+    return Predictor(partial(model._engine.keras_network, model), model.record, model.anchors)

@@ -55,7 +55,7 @@ class BlobModel:
         return outputs_for(boxes, (images[0, y, x, 2] < 128).astype(int), 2, images)
 
     def predictor(self):
-        return Predictor(lambda: self.network, self.record, ANCHORS)
+        return Predictor(lambda _: self.network, self.record, ANCHORS)
 
     def serve_the_command_line(self, monkeypatch):
         """It then stands for `--model model.keras`, in the current folder."""

@@ -1,6 +1,7 @@
 """Imports run one way, and the quick commands never load a back end."""
 
 import ast
+import os
 import subprocess
 import sys
 from functools import cache
@@ -77,3 +78,10 @@ def test_no_back_end_is_loaded(arguments, ships, tmp_path):
     assert not {"keras", "tensorflow", "jax"} & {
         line.split("|")[-1].strip() for line in log.splitlines()
     }
+
+
+def test_loading_a_model_prints_nothing():
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    script = "import kerasrdd, numpy; kerasrdd.load('hisrdd_nano_ssdd')(numpy.ones((1, 32, 32, 3)))"
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")

@@ -3,11 +3,10 @@ import sys
 
 import numpy as np
 import pytest
+from helpers import on_keras
 
 import kerasrdd
 from kerasrdd import presets
-from kerasrdd.inference.predictor import Predictor
-from kerasrdd.models.engine import keras_network
 from kerasrdd.training.recipe import read_recipe
 
 # What reduced precision may cost in AP50. On these test sets, one object is up to 0.004.
@@ -42,7 +41,7 @@ def test_a_preset_earns_its_scores_on_openvino_and_on_keras(name, real_data):
     )
     if name not in ("hisrdd_nano_hrsc2016", "hisrdd_mobilenetv3_ssdd"):  # one for each backbone
         return
-    exact = Predictor(lambda: keras_network(model), model.record, model.anchors)
+    exact = on_keras(model)
     assert kerasrdd.evaluate(exact, dataset)["ap50"] == pytest.approx(
         scores["ap50"], abs=PRECISION_GAP
     )

@@ -1,10 +1,6 @@
 """Progress and messages, on standard error, so that standard output carries results alone."""
 
-import os
-import platform
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from types import TracebackType
 from typing import Any
 
@@ -69,9 +65,12 @@ classes_option = click.option(
 
 
 def search_options(command: Any) -> Any:
-    """Adds `scale`, `bands` and `flips`."""
+    """Adds `scale`, `bands`, `flips` and `full_precision`."""
     flips = click.option("--flips", is_flag=True, help="Search mirrored copies too.")
-    return _scale_option(bands_option(flips(command)))
+    full_precision = click.option(
+        "--full-precision", is_flag=True, help="Run in float32, even where fewer bits are safe."
+    )
+    return _scale_option(bands_option(flips(full_precision(command))))
 
 
 class Progress:
@@ -120,33 +119,8 @@ def quiet_opencv() -> None:
 
 
 def import_keras_quietly() -> None:
-    """TensorFlow's C++ writes notices as it loads, whatever its log level.
+    """TensorFlow's own notices would say that a GPU can't be used, so we say that ourselves."""
+    from kerasrdd.models.gpu import unused_gpu_notice
 
-    They would say that a GPU can't be used, so we say that ourselves.
-    """
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    if (sys.platform, platform.machine()) == ("linux", "x86_64"):
-        # TensorFlow leaves oneDNN off without AVX-512, though it trains faster there too.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    with silenced(2):
-        from kerasrdd.models.gpu import unused_gpu_notice
-
-        notice = unused_gpu_notice()
-    if notice:
+    if notice := unused_gpu_notice():
         print(notice, file=sys.stderr, flush=True)
-
-
-@contextmanager
-def silenced(*descriptors: int) -> Iterator[None]:
-    """Discards what is written to these files, by Python or by a library's C++."""
-    saved = {descriptor: os.dup(descriptor) for descriptor in descriptors}
-    with open(os.devnull, "wb") as nowhere:
-        for descriptor in descriptors:
-            os.dup2(nowhere.fileno(), descriptor)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        for descriptor, original in saved.items():
-            os.dup2(original, descriptor)
-            os.close(original)

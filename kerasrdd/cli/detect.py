@@ -63,6 +63,11 @@ def _parse_area(context: click.Context, option: click.Parameter, text: str | Non
     help="Search only in a layer's polygons, or in pixels LEFT,TOP,RIGHT,BOTTOM.",
 )
 @click.option("--track", is_flag=True, help="Give each object an id that it keeps through a video.")
+@click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Search on a Dask cluster, whose workers see the same paths.",
+)
 @click.option("--resume", is_flag=True, help="Skip the images that --output has results for.")
 @overwrite_option
 @json_option
@@ -148,7 +153,6 @@ def _search(
         predictor = open_predictor(model, check_inputs)
     except _NothingReadable:
         return
-    options.check(predictor.record)
     report.has_area = options.area is not None
     report.shows_scales = predictor.record.finds_scale and not options.scale
     report.progress = Progress("Detecting", sum(map(count_frames, images)))
@@ -180,8 +184,7 @@ def _search_videos(
     report: "Report",
     run: "FolderRun | None",
 ) -> None:
-    from kerasrdd.errors import InputError
-    from kerasrdd.inference.decoding import DivergedError
+    from kerasrdd.errors import InputError, SearchError
 
     for video in videos:
         frames = report.frames(predictor.search([video], options))
@@ -190,7 +193,7 @@ def _search_videos(
                 run.add_video(video, frames)
             else:
                 deque(frames, maxlen=0)
-        except DivergedError:
+        except SearchError:
             raise
         except InputError as error:
             report.skip(error)

@@ -12,10 +12,10 @@ from kerasrdd.cli.console import (
     json_option,
     overwrite_option,
     quiet_opencv,
-    silenced,
 )
 from kerasrdd.export.export_formats import SUFFIXES, check_target, choose_format
 from kerasrdd.files import expand_home
+from kerasrdd.quiet import silenced
 
 
 @click.command()

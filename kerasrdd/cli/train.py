@@ -30,7 +30,7 @@ from kerasrdd.cli.console import (
 @click.option("--epochs", type=int, help="Default: 60, or more for a small dataset.")
 @click.option("--steps", type=int, help="In place of --epochs.")
 @click.option("--minutes", type=float, help="Bounds the whole command, in place of --epochs.")
-@click.option("--batch-size", type=int, help="Default: 8.")
+@click.option("--batch-size", type=int, help="Default: 8, or more on a GPU.")
 @click.option("--seed", type=int, help="Default: 0.")
 @click.option("--recipe", "recipe_name", help="A recipe's name, or a TOML file of settings.")
 @click.option("--resume", is_flag=True, help="Go on with the run in --output.")

@@ -19,43 +19,43 @@ LEAST_SIZE, LEAST_SHRINKING = 18.0, 1.25
 class Aim(NamedTuple):
     """A view's subject. `zoom` is a factor on the scale that the model sees the image at."""
 
-    piece: int
-    box: np.ndarray | None  # in the piece's held pixels; None for anywhere
+    image: int
+    box: np.ndarray | None  # in that image's held pixels; None for anywhere
     zoom: float
     length: float = 0.0  # of the object, in the view's pixels
 
 
 class Aims:
-    """Draws the subjects of views among some pieces of one dataset.
+    """Draws the subjects of views among some images of one dataset.
 
     Args:
-        members: Indices into `pieces`.
+        members: Indices into `images`.
         zooms: The least and the largest zoom.
     """
 
     def __init__(
-        self, pieces: Sequence[HeldImage], members: Sequence[int], zooms: tuple[float, float]
+        self, images: Sequence[HeldImage], members: Sequence[int], zooms: tuple[float, float]
     ) -> None:
-        chosen = [pieces[index] for index in members]
-        counts = [len(piece.owned) for piece in chosen]
+        chosen = [images[index] for index in members]
+        counts = [len(image.owned) for image in chosen]
         self.members, self.zooms = members, zooms
         self.owners = np.repeat(members, counts)
-        self.boxes = np.concatenate([piece.boxes[piece.owned] for piece in chosen])
-        factors = np.repeat([piece.wanted / piece.held for piece in chosen], counts)
+        self.boxes = np.concatenate([image.boxes[image.owned] for image in chosen])
+        factors = np.repeat([image.wanted / image.scale for image in chosen], counts)
         sides = np.fmax(self.boxes[:, 2:4] * factors[:, None], 1.0)
         self.lengths = sides.max(axis=1)
         least = np.fmin(LEAST_SIZE / np.sqrt(sides.prod(axis=1)), 1 / LEAST_SHRINKING)
         self.least_zooms = np.fmax(least, zooms[0])
-        self.weights = _balanced([piece.labels[piece.owned] for piece in chosen])
-        self.area_odds = np.cumsum([math.sqrt(piece.pixels) for piece in chosen])
+        self.weights = _balanced([image.labels[image.owned] for image in chosen])
+        self.area_odds = np.cumsum([math.sqrt(image.pixels) for image in chosen])
         self.odds: dict[tuple[int, bool], np.ndarray] = {}
 
     def draw(self, side: int, random: np.random.Generator, fitting: bool = False) -> Aim:
         """Returns a subject for a view of this side; if `fitting`, none that must overflow it."""
         odds = self._odds(side, fitting)
         if not odds[-1:].any() or random.random() < BACKGROUND_SHARE:
-            piece = self.members[draw_index(self.area_odds, random)]
-            return Aim(piece, None, _log_uniform(*self.zooms, random))
+            image = self.members[draw_index(self.area_odds, random)]
+            return Aim(image, None, _log_uniform(*self.zooms, random))
         index = draw_index(odds, random)
         least, length = self.least_zooms[index], self.lengths[index]
         largest = np.clip(FIT * side / length, least, self.zooms[1])
@@ -74,12 +74,12 @@ def draw_index(odds: np.ndarray, random: np.random.Generator) -> int:
     return int(odds.searchsorted(random.random() * odds[-1], "right"))
 
 
-def _balanced(labels_by_piece: list[np.ndarray]) -> np.ndarray:
+def _balanced(labels_by_image: list[np.ndarray]) -> np.ndarray:
     """Returns how often to aim at each object."""
     # A crowd's objects are seen along with each other, so each is aimed at less often.
-    crowds = np.concatenate([np.bincount(labels)[labels] for labels in labels_by_piece])
+    crowds = np.concatenate([np.bincount(labels)[labels] for labels in labels_by_image])
     weights = crowds**-0.5
-    labels = np.concatenate(labels_by_piece)
+    labels = np.concatenate(labels_by_image)
     class_totals = np.bincount(labels, weights)
     return weights / (class_totals[labels] + 1) ** CLASS_BALANCE
 

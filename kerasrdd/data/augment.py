@@ -170,3 +170,22 @@ def recolour(image: np.ndarray, strength: float, random: np.random.Generator) ->
     tones[1:] += haze * (0.7 - tones[1:])
     table = (255 * tones).round().clip(0, 255).astype(np.uint8)
     return by_channels(lambda part: cv2.LUT(part, table), image)
+
+
+def _darkened(image: np.ndarray) -> np.ndarray:
+    return image // 4
+
+
+def _hazy(image: np.ndarray) -> np.ndarray:
+    """Black padding stays black."""
+    return np.where(image > 0, image // 3 + 128, image)
+
+
+def _grey(image: np.ndarray) -> np.ndarray:
+    if image.shape[2] != RGB:
+        return image
+    return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+
+
+# Imagery beyond what training shows, on which 8 bits must be safe too.
+ALTERATIONS = {"dark": _darkened, "hazy": _hazy, "grey": _grey}

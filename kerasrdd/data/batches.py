@@ -3,6 +3,7 @@
 A batch depends on its number alone, so threads can make batches in any order.
 """
 
+import copy
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -67,11 +68,19 @@ class TrainingBatches:
         # One shape for the whole run, since XLA compiles for each. It grows rather than cut labels.
         self.slots = _slots(sampler.usual_most_objects())
 
-    def batch(self, number: int) -> Batch:
+    def drawn_from(self, sampler: TileSampler) -> "TrainingBatches":
+        """Returns batches of the same form, from another sampler."""
+        other = copy.copy(self)
+        other.sampler = sampler
+        return other
+
+    def batch(self, number: int, turn: int | None = None) -> Batch:
+        """`turn` counts the batches of this sampler, where it doesn't make them all."""
         random = np.random.default_rng([self.seed, number])
+        first_tile = (number if turn is None else turn) * self.batch_size
         images, rows = [], []
         for row in range(self.batch_size):
-            tile, origin = self.sampler.tile(number * self.batch_size + row, random)
+            tile, origin = self.sampler.tile(first_tile + row, random)
             objects = {
                 "boxes": tile.boxes,
                 "labels": np.where(tile.ignored, IGNORED, tile.labels),

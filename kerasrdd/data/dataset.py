@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, overload
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from kerasrdd.record import Record
 
 # Objects that mostly follow the image's axes were seen from the side, where there is an up.
 SIDE_VIEW_ALIGNMENT, SIDE_VIEW_ROTATION = 0.55, 15.0
-CORES_PER_WORKER, MOST_WORKERS = 2, 4
+CORES_PER_THREAD, MOST_THREADS = 2, 4
 
 
 class ModelLike(Protocol):
@@ -51,6 +51,10 @@ class Dataset:
     def __iter__(self) -> Iterator[Sample]:
         return iter(self.samples)
 
+    @overload
+    def __getitem__(self, index: int) -> Sample: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Dataset": ...
     def __getitem__(self, index: int | slice) -> "Sample | Dataset":
         if isinstance(index, slice):
             return replace(self, samples=self.samples[index])
@@ -102,6 +106,20 @@ class Dataset:
     def used_classes(self) -> set[str]:
         """Returns the classes that have an object here."""
         return {self.classes[label] for sample in self for label in sample.labels}
+
+    def in_fair_order(self) -> "Dataset":
+        """Shuffles the images, the same way each time, with one of each class at the front."""
+        order = np.random.default_rng(0).permutation(len(self))
+        leading, others = [], []
+        seen: set[int] = set()
+        for sample in (self.samples[index] for index in order):
+            labels = set(sample.labels[~sample.difficult].tolist())
+            if labels - seen:
+                leading.append(sample)
+            else:
+                others.append(sample)
+            seen |= labels
+        return replace(self, samples=leading + others)
 
     def labelled_as(self, classes: Sequence[str]) -> list[Sample]:
         """Returns the samples with their labels renumbered, by name, to index `classes`."""
@@ -168,6 +186,7 @@ class Dataset:
         batch_size: int = 8,
         augment: bool | Augmentation = False,
         seed: int = 0,
+        processes: int = 0,
     ) -> Any:
         """Returns a finite `tf.data.Dataset` of `(images, targets)`, as `model` sees images.
 
@@ -175,11 +194,17 @@ class Dataset:
         once, scaled and padded as `detect` would; only images of one padded size share a batch.
         `augment=True` stands for `self.augmentation()`. Call `model.adapt` first: the scale and
         tile size are read here. Where Keras is not on TensorFlow, this is a `PyDataset`.
+        Tiles are made by a few threads; or, to keep up with a GPU, by so many `processes`.
         """
         import keras
 
         batches = self.batches(model, batch_size, augment, seed)
-        workers = min(max((os.cpu_count() or 1) // CORES_PER_WORKER, 1), MOST_WORKERS)
+        workers = min(max((os.cpu_count() or 1) // CORES_PER_THREAD, 1), MOST_THREADS)
+        if processes and isinstance(batches, TrainingBatches):
+            from kerasrdd.data.tile_processes import BatchesInProcesses
+
+            batches = BatchesInProcesses(batches, processes)
+            workers = 2 * processes  # so that each has its next batch waiting
         if keras.backend.backend() == "tensorflow":
             from kerasrdd.data.tf_pipeline import pipeline
 

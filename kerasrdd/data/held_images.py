@@ -4,13 +4,13 @@ import math
 import os
 import threading
 from collections import OrderedDict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kerasrdd.data.sample import Sample
 from kerasrdd.imagery.windows import Window, whole, windows
-from kerasrdd.record import RGB, Record
+from kerasrdd.record import Record
 
 CACHE_BYTES = int(float(os.environ.get("KERASRDD_PIXELS_GB") or 2) * 2**30)
 OVERFLOW = 1.25  # a cache that holds most of the pixels seldom misses
@@ -21,16 +21,16 @@ class HeldImage(NamedTuple):
 
     sample: Sample
     window: Window
-    held: float  # the scale that its pixels are held at
+    scale: float  # the scale that its pixels are held at
     wanted: float  # the scale that the model sees it at
     boxes: np.ndarray  # in the held pixels
     labels: np.ndarray
     difficult: np.ndarray
-    owned: np.ndarray  # the objects that are aimed at through this piece, and no other
+    owned: np.ndarray  # the objects that are aimed at through this window, and no other
 
     @property
     def pixels(self) -> float:
-        return math.prod(self.window.shape) * self.held**2
+        return math.prod(self.window.shape) * self.scale**2
 
 
 def held_images_of(sample: Sample, record: Record, zoom: float) -> list[HeldImage]:
@@ -41,45 +41,53 @@ def held_images_of(sample: Sample, record: Record, zoom: float) -> list[HeldImag
     parts = [whole(shape)]
     if scene.windowed:
         parts = windows(shape, held, 2 * record.tile_size * held / wanted)
-    pieces = []
+    images = []
     for window in parts:
         near = window.reaches(sample.boxes)
         boxes = (sample.boxes[near] - [*window.origin, 0, 0, 0]) * [*[held] * 4, 1]
         labels, difficult = sample.labels[near], sample.difficult[near]
         owned = np.flatnonzero(window.owns(sample.boxes[near, :2]) & ~difficult)
-        pieces.append(HeldImage(sample, window, held, wanted, boxes, labels, difficult, owned))
-    return pieces
+        images.append(HeldImage(sample, window, held, wanted, boxes, labels, difficult, owned))
+    return images
 
 
-def groups_of(pieces: list[HeldImage], seed: int, channels: int = RGB) -> list[np.ndarray]:
-    """Returns the pieces' indices, in as few random groups as fit in memory."""
-    sizes = channels * np.array([piece.pixels for piece in pieces])
-    if sizes.sum() <= OVERFLOW * CACHE_BYTES:
-        return [np.arange(len(pieces))]
-    order = np.random.default_rng(seed).permutation(len(pieces))
-    share = sizes.sum() / math.ceil(sizes.sum() / (CACHE_BYTES / 2))
+def groups_of(
+    held: list[HeldImage], seed: int, channels: int, cache_bytes: int
+) -> list[np.ndarray]:
+    """Returns the images' indices, in as few random groups as fit in memory."""
+    sizes = channels * np.array([image.pixels for image in held])
+    if sizes.sum() <= OVERFLOW * cache_bytes:
+        return [np.arange(len(held))]
+    order = np.random.default_rng(seed).permutation(len(held))
+    share = sizes.sum() / math.ceil(sizes.sum() / (cache_bytes / 2))
     numbers = (np.cumsum(sizes[order]) - sizes[order]) // share
     return np.split(order, np.flatnonzero(np.diff(numbers)) + 1)
 
 
 class PixelCache:
-    """Reads pieces, and keeps the latest. Threads may share it."""
+    """Reads images, and keeps the latest. Threads may share it."""
 
-    def __init__(self, pieces: list[HeldImage], record: Record) -> None:
-        self.pieces, self.record, self.lock = pieces, record, threading.Lock()
+    def __init__(self, held: list[HeldImage], record: Record, most_bytes: int) -> None:
+        self.held = held
+        self.record = record
+        self.most_bytes = most_bytes
+        self.lock = threading.Lock()
         self.images: OrderedDict[int, np.ndarray] = OrderedDict()
         self.bytes = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.held, self.record, self.most_bytes)
 
     def image(self, index: int) -> np.ndarray:
         with self.lock:
             if index in self.images:
                 self.images.move_to_end(index)
                 return self.images[index]
-        piece = self.pieces[index]
-        image = piece.sample.scene(self.record).read_bands(piece.window, piece.held)
+        held = self.held[index]
+        image = held.sample.scene(self.record).read_bands(held.window, held.scale)
         with self.lock:
             if self.images.setdefault(index, image) is image:
                 self.bytes += image.nbytes
-            while self.bytes > CACHE_BYTES and len(self.images) > 1:
+            while self.bytes > self.most_bytes and len(self.images) > 1:
                 self.bytes -= self.images.popitem(last=False)[1].nbytes
         return image

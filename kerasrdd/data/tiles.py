@@ -1,5 +1,6 @@
 """Draws random training tiles from labelled images."""
 
+import copy
 import math
 from collections import defaultdict
 from dataclasses import replace
@@ -10,7 +11,7 @@ import numpy as np
 
 from kerasrdd.data.aims import FIT, Aim, Aims, draw_index
 from kerasrdd.data.augment import Augmentation, Viewpoint, clip_boxes, crop_boxes, recolour
-from kerasrdd.data.held_images import HeldImage, PixelCache, groups_of, held_images_of
+from kerasrdd.data.held_images import CACHE_BYTES, HeldImage, PixelCache, groups_of, held_images_of
 from kerasrdd.data.sample import Origin, Sample, tile_count
 from kerasrdd.data.turning import turning_of
 from kerasrdd.record import Record
@@ -19,6 +20,7 @@ UNFILTERED_SHARE = 0.25  # of views, those not interpolated, which keeps grain a
 MOSAIC_SHARE = 0.75  # of the tiles whose first subject fits a quarter
 FILL = 1.2  # an image of fewer tiles across would leave much of one black
 PLACEMENTS = 3  # of these, a turned view takes the one that lies most within its image
+LEAST_DEALT = 4  # images of a dataset, in each part
 COVERAGE = 0.5  # the share of a group's pixels that is shown before the next group is read
 # An object that a view shrinks by this much, to under these roots of its area in pixels, is
 # ignored or is background. A finer scale answers for it.
@@ -35,7 +37,7 @@ class Labelled(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Pieces that are in memory together, by the dataset that they came from."""
+    """Images that are in memory together, by the dataset that they came from."""
 
     origins: list[Origin | None]
     aims: list[Aims]
@@ -62,12 +64,35 @@ class TileSampler:
         self.mosaic = augmentation.mosaic and record.long_side is None
         self.zooms = _zoom_range(augmentation.zoom, record.halvings)
         self.turning = turning_of(samples, len(record.classes))
-        self.pieces = [p for s in samples for p in held_images_of(s, record, augmentation.zoom)]
-        self.cache = PixelCache(self.pieces, record)
-        shares = _shares(samples)
-        members = groups_of(self.pieces, seed, record.channels)
-        self.groups = [self._group(indices, shares) for indices in members]
-        areas = np.array([p.pixels * (p.wanted / p.held / self.size) ** 2 for p in self.pieces])
+        self.record, self.seed = record, seed
+        self.shares = _shares(samples)
+        held = [h for sample in samples for h in held_images_of(sample, record, augmentation.zoom)]
+        self._draw_from(held, CACHE_BYTES)
+
+    @property
+    def held_bytes(self) -> float:
+        """The memory that all its pixels would take."""
+        return self.channels * sum(image.pixels for image in self.held)
+
+    def part(self, number: int, count: int, cache_bytes: int) -> "TileSampler":
+        """Returns a sampler of every `count`th image. Each part has a small dataset whole."""
+        by_origin = defaultdict(list)
+        for image in self.held:
+            by_origin[image.sample.origin].append(image)
+        held = []
+        for images in by_origin.values():
+            held += images[number::count] if len(images) >= LEAST_DEALT * count else images
+        part = copy.copy(self)
+        part.samples = [image.sample for image in held]
+        part._draw_from(held, cache_bytes)
+        return part
+
+    def _draw_from(self, held: list[HeldImage], cache_bytes: int) -> None:
+        self.held = held
+        self.cache = PixelCache(held, self.record, cache_bytes)
+        members = groups_of(held, self.seed, self.channels, cache_bytes)
+        self.groups = [self._group(indices) for indices in members]
+        areas = np.array([h.pixels * (h.wanted / h.scale / self.size) ** 2 for h in held])
         self.turns = np.cumsum([np.fmax(COVERAGE * areas[indices], 1).sum() for indices in members])
 
     def tile(self, number: int, random: np.random.Generator) -> tuple[Labelled, Origin | None]:
@@ -76,8 +101,8 @@ class TileSampler:
         source = draw_index(group.odds, random)
         aims, origin = group.aims[source], group.origins[source]
         first, half = aims.draw(self.size, random), self.size // 2
-        piece = self.pieces[first.piece]
-        fills_tile = min(piece.window.shape) * piece.wanted * first.zoom > FILL * self.size
+        held = self.held[first.image]
+        fills_tile = min(held.window.shape) * held.wanted * first.zoom > FILL * self.size
         alone = fills_tile and random.random() >= MOSAIC_SHARE
         if alone or not self.mosaic or first.length > FIT * half:
             return self._view(first, self.size, random), origin
@@ -88,48 +113,50 @@ class TileSampler:
     def usual_most_objects(self) -> int:
         """Returns a count of objects that a tile very seldom exceeds."""
         most = 0
-        for piece in self.pieces:
-            if len(piece.boxes) > most:
-                cell = self.size * self.augmentation.zoom * piece.held / piece.wanted
-                cells = (piece.boxes[:, :2] // cell) @ [1, 1j]
+        for held in self.held:
+            if len(held.boxes) > most:
+                cell = self.size * self.augmentation.zoom * held.scale / held.wanted
+                cells = (held.boxes[:, :2] // cell) @ [1, 1j]
                 densest = np.unique(cells, return_counts=True)[1].max()
-                most = max(most, min(2 * densest, len(piece.boxes)))
+                most = max(most, min(2 * densest, len(held.boxes)))
         return int(most * (2 if self.mosaic else 1))
 
-    def _group(self, indices: np.ndarray, shares: dict[Origin | None, float]) -> Group:
+    def _group(self, indices: np.ndarray) -> Group:
         by_origin = defaultdict(list)
         for index in indices.tolist():
-            by_origin[self.pieces[index].sample.origin].append(index)
-        aims = [Aims(self.pieces, members, self.zooms) for members in by_origin.values()]
-        return Group(list(by_origin), aims, np.cumsum([shares[origin] for origin in by_origin]))
+            by_origin[self.held[index].sample.origin].append(index)
+        aims = [Aims(self.held, members, self.zooms) for members in by_origin.values()]
+        return Group(
+            list(by_origin), aims, np.cumsum([self.shares[origin] for origin in by_origin])
+        )
 
     def _view(self, aim: Aim, side: int, random: np.random.Generator) -> Labelled:
-        piece, pixels = self.pieces[aim.piece], self.cache.image(aim.piece)
-        viewpoint = self._viewpoint(aim, piece, pixels.shape, side, random)
+        held, pixels = self.held[aim.image], self.cache.image(aim.image)
+        viewpoint = self._viewpoint(aim, held, pixels.shape, side, random)
         unfiltered = random.random() < UNFILTERED_SHARE
         interpolation = cv2.INTER_NEAREST if unfiltered else cv2.INTER_LINEAR
         image = viewpoint.of_image(pixels, side, interpolation)
         image = recolour(image, self.augmentation.colour, random)
 
-        boxes = viewpoint.of_boxes(piece.boxes)
-        boxes[self.turning.round[piece.labels], 4] = 0
+        boxes = viewpoint.of_boxes(held.boxes)
+        boxes[self.turning.round[held.labels], 4] = 0
         sizes = np.sqrt(boxes[:, 2] * boxes[:, 3])
         if aim.zoom >= SHRUNK:
             sizes[:] = np.inf
         rows, boxes, cut = (clip_boxes if self.upright else crop_boxes)(boxes, side)
-        ignored = cut | piece.difficult[rows] | (sizes[rows] < FAINT_SIZE)
+        ignored = cut | held.difficult[rows] | (sizes[rows] < FAINT_SIZE)
         shown = sizes[rows] >= INVISIBLE_SIZE
-        return Labelled(image, boxes[shown], piece.labels[rows][shown], ignored[shown])
+        return Labelled(image, boxes[shown], held.labels[rows][shown], ignored[shown])
 
     def _viewpoint(
         self,
         aim: Aim,
-        piece: HeldImage,
+        held: HeldImage,
         shape: tuple[int, ...],
         side: int,
         random: np.random.Generator,
     ) -> Viewpoint:
-        augmentation = self._augmentation_for(piece.sample.origin)
+        augmentation = self._augmentation_for(held.sample.origin)
         if aim.box is None:
             source, leeway = random.uniform(0.1, 0.9, 2) * shape[1::-1], 0.0
         else:
@@ -138,7 +165,7 @@ class TileSampler:
         angle = np.radians(augmentation.rotation) * random.uniform(-1, 1)
         if augmentation.quarter_turns:
             angle += random.integers(4) * np.pi / 2
-        zoom = aim.zoom * piece.wanted / piece.held
+        zoom = aim.zoom * held.wanted / held.scale
         targets = side / 2 + leeway * random.uniform(-1, 1, (PLACEMENTS, 2))
         choices = [Viewpoint(mirror, angle, zoom, source, target) for target in targets]
         if aim.box is None or not augmentation.rotation:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -23,9 +23,11 @@ from kerasrdd.names import spellings
 from kerasrdd.options import DEFAULT_OPTIONS, SearchOptions
 from kerasrdd.record import Bands, Record, Scale
 
+LEAST_CANDIDATES, CANDIDATES_PER_OBJECT = 2000, 50
 
-class Detecting(Protocol):
-    """A model, or its compiled predictor."""
+
+class Searching(Protocol):
+    """A `Predictor`."""
 
     record: Record
     anchors: Anchors
@@ -33,21 +35,29 @@ class Detecting(Protocol):
     def search(self, sources: Iterable[Any], options: SearchOptions) -> Iterator[Detections]: ...
 
 
+@runtime_checkable
+class HasPredictor(Protocol):
+    """A `Detector`."""
+
+    def predictor(self) -> Searching: ...
+
+
 def evaluate(
-    model: Detecting,
+    model: HasPredictor | Searching,
     dataset: Dataset,
     scale: Scale = None,
     bands: Bands = None,
     flips: bool = False,
     *,
     threshold: float | None = None,
+    full_precision: bool = False,
     report: PathLike | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
     """Scores what `model.detect` finds. Classes are paired by name.
 
     Args:
-        scale, bands, flips: As for `detect`.
+        scale, bands, flips, full_precision: As for `detect`.
         threshold: The score above which boxes count for precision, recall and the confusion
             matrix. By default, the model's own.
         report: A folder for `report.html`, a page on what the model gets wrong.
@@ -62,7 +72,10 @@ def evaluate(
         >>> scores["per_class"]["ship"]["recall"]
     """
     page = None if report is None else report_file(report, overwrite)
-    options = SearchOptions(threshold=threshold, scale=scale, bands=bands, flips=flips)
+    model = model.predictor() if isinstance(model, HasPredictor) else model
+    options = SearchOptions(
+        threshold=threshold, scale=scale, bands=bands, flips=flips, full_precision=full_precision
+    )
     record = options.applied_to(model.record)
     results = results_of(model, dataset, options)
     return score(results, dataset.suited_to(model.anchors), record.threshold, page, record=record)
@@ -107,7 +120,7 @@ def results_in(path: PathLike, dataset: Dataset) -> Results:
 
 
 def results_of(
-    model: Detecting,
+    model: Searching,
     dataset: Dataset,
     options: SearchOptions = DEFAULT_OPTIONS,
     on_image: Callable[[], None] = lambda: None,
@@ -121,7 +134,7 @@ def results_of(
 
 
 def found_in(
-    model: Detecting, dataset: Dataset, options: SearchOptions = DEFAULT_OPTIONS
+    model: Searching, dataset: Dataset, options: SearchOptions = DEFAULT_OPTIONS
 ) -> Generator[tuple[Sample, ScoredBoxes], None, None]:
     """Yields each image's boxes as they are scored, down to the lowest score that counts."""
     samples = dataset.labelled_as(model.record.classes)  # reports a class that the model lacks
@@ -131,6 +144,11 @@ def found_in(
     for sample, found in zip(dataset, stream, strict=True):
         upright = sample.origin.upright if sample.origin else all_upright
         yield sample, as_envelopes(found, np.full(len(found), upright))
+
+
+def most_candidates_for(dataset: Dataset) -> int:
+    """Early in training nearly every anchor passes the lowest score, and NMS would take long."""
+    return LEAST_CANDIDATES + CANDIDATES_PER_OBJECT * max(len(sample.labels) for sample in dataset)
 
 
 def as_envelopes(found: ScoredBoxes, chosen: np.ndarray) -> ScoredBoxes:

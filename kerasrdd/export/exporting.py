@@ -16,6 +16,7 @@ from kerasrdd.export.checking import compare
 from kerasrdd.export.examples import examples_of, generated_example
 from kerasrdd.export.export_formats import check_target, choose_format
 from kerasrdd.export.graph import INPUT, Exportable, detection_graph
+from kerasrdd.export.int8 import quantise
 from kerasrdd.files import SCRATCH, PathLike, expand_home
 from kerasrdd.record import Record
 from kerasrdd.stamps import put_in_place
@@ -57,7 +58,7 @@ def export(
     if image_size is not None and (len(image_size) != 2 or min(image_size) < 1):
         raise InputError(f"image_size must be a height and a width, not {image_size}")
     size = None if image_size is None else (int(image_size[0]), int(image_size[1]))
-    writer, lowering = _module(format), _module("int8") if int8 else None
+    writer = _module(format)
     most = MOST_FOR_INT8 if int8 else MOST_CHECKED
     examples = [] if images is None else examples_of(images, model, size, most)
     shape = (writer.BATCH, *(size or (None, None)), record.channels)
@@ -85,8 +86,8 @@ def export(
             "long_side": record.long_side,
             "omits_scales": bool(source.record.halvings or source.record.finds_scale),
         }
-        if lowering:
-            report["int8"] = lowering.quantise(draft, examples, model)
+        if int8:
+            report["int8"] = quantise(draft, examples, model)
         beside = draft / "kerasrdd.json" if draft.is_dir() else Path(f"{draft}.json")
         beside.write_text(description + "\n")
         check_target(path, format, overwrite)  # again, since exporting takes a while

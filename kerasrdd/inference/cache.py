@@ -14,8 +14,9 @@ import xxhash
 
 from kerasrdd.boxes.codings import anchors_from, describe_anchors
 from kerasrdd.files import expand_home, write_atomically
+from kerasrdd.inference.cpu_networks import CpuNetworks
 from kerasrdd.inference.predictor import Predictor
-from kerasrdd.inference.runtime import CompiledNetwork, machine_fingerprint
+from kerasrdd.inference.runtime import machine_fingerprint
 from kerasrdd.record import Record
 
 MOST_ENTRIES = 16
@@ -45,18 +46,18 @@ class CacheEntry:
                 return None
             header, blob = content.split(b"\n", 1)
             settings, stream = json.loads(header), io.BytesIO(blob)
-            network = CompiledNetwork.from_parts(*map(stream.read, settings["sizes"]))
+            networks = CpuNetworks.from_parts(*map(stream.read, settings["sizes"]))
         except (OSError, ValueError, RuntimeError):
             return None
         anchors = anchors_from(settings["anchors"])
-        return Predictor(lambda: network, Record(**settings["record"]), anchors)
+        return Predictor(networks, Record(**settings["record"]), anchors)
 
     def write(self, predictor: Predictor) -> None:
-        network = predictor.network()
+        networks = predictor.networks
         # A run that is still training may have replaced the model since it was looked up.
-        if not isinstance(network, CompiledNetwork) or self._key() != self.path.stem:
+        if not isinstance(networks, CpuNetworks) or self._key() != self.path.stem:
             return
-        parts = network.to_parts()
+        parts = networks.to_parts()
         settings = {
             "sizes": list(map(len, parts)),
             "record": asdict(predictor.record),

@@ -8,7 +8,7 @@ from kerasrdd.boxes import nms
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.detections import Detections
-from kerasrdd.errors import InputError
+from kerasrdd.errors import SearchError
 from kerasrdd.record import Record
 
 # Below this score an anchor offers its best class alone. The others would share its box, and fall
@@ -16,26 +16,36 @@ from kerasrdd.record import Record
 FAINT = 0.05
 
 
-class DivergedError(InputError):
-    """The fault is the model's, and no image's."""
+def lowest_logit(anchors: Anchors, threshold: float) -> float:
+    """Returns the logit at or below which a box can't score above `threshold`."""
+    least = anchors.least_probability(threshold)
+    with np.errstate(divide="ignore"):
+        return float(np.log(least) - np.log1p(-least))
 
 
 def decode(
-    logits: np.ndarray, offsets: np.ndarray, anchors: Anchors, size: Sequence[int], threshold: float
+    logits: np.ndarray,
+    offsets: np.ndarray,
+    anchors: Anchors,
+    size: Sequence[int],
+    threshold: float,
+    numbers: np.ndarray | None = None,
 ) -> ScoredBoxes:
-    """Returns every box that scores above `threshold` in one padded image of `size` (H, W)."""
-    if np.isnan(logits.max()):
-        raise DivergedError("the model's outputs are not numbers: its training has diverged")
-    least = anchors.least_probability(threshold)
-    with np.errstate(divide="ignore"):
-        lowest_logit = np.log(least) - np.log1p(-least)
-    numbers, labels = np.divmod(np.flatnonzero(logits > lowest_logit), logits.shape[1])
-    chosen = offsets[numbers].astype(float)
-    scores = anchors.score(logits[numbers, labels].astype(float), chosen)
+    """Returns every box that scores above `threshold` in one padded image of `size` (H, W).
+
+    The rows of `logits` and `offsets` are those of all the anchors, or of these `numbers`.
+    """
+    if np.isnan(logits.max(initial=0)):
+        raise SearchError("the model's outputs are not numbers: its training has diverged")
+    passing = np.flatnonzero(logits > lowest_logit(anchors, threshold))
+    rows, labels = np.divmod(passing, logits.shape[1])
+    chosen = offsets[rows].astype(float)
+    scores = anchors.score(logits[rows, labels].astype(float), chosen)
     kept = scores > threshold
     if threshold < FAINT:
-        kept &= (scores > FAINT) | (labels == logits.argmax(axis=1)[numbers])
-    boxes = anchors.decode(chosen[kept], anchors.locate(numbers[kept], size[0], size[1]))
+        kept &= (scores > FAINT) | (labels == logits[rows].argmax(axis=1))
+    kept_numbers = rows[kept] if numbers is None else numbers[rows[kept]]
+    boxes = anchors.decode(chosen[kept], anchors.locate(kept_numbers, size[0], size[1]))
     return ScoredBoxes(boxes, scores[kept], labels[kept])
 
 

@@ -30,7 +30,8 @@ NAMING_WHOLE_PATHS = ("json", "jsonl", "csv", "geojson")
 
 def settings_of(model_files: list[Path], options: Mapping[str, object]) -> str:
     """Returns a digest of whatever results depend on, which a resumed run must share."""
-    digest = hashlib.sha256(repr(sorted(options.items())).encode())
+    chosen = {name: value for name, value in options.items() if name != "scheduler"}
+    digest = hashlib.sha256(repr(sorted(chosen.items())).encode())
     for file in model_files:
         with file.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())

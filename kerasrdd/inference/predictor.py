@@ -1,58 +1,69 @@
 """The path from image files, arrays and videos to `Detections`."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
-
-import numpy as np
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Unpack
 
 from kerasrdd.boxes.anchors import Anchors
-from kerasrdd.boxes.scored import concatenate
 from kerasrdd.detections import Detections
-from kerasrdd.errors import InputError
+from kerasrdd.errors import UNREADABLE, InputError, SearchError
 from kerasrdd.image_boxes import TRACK
-from kerasrdd.imagery.opening import open_scene
-from kerasrdd.imagery.scene import Scene
 from kerasrdd.imagery.spooling import SpooledImage
-from kerasrdd.imagery.squared import squared
-from kerasrdd.imagery.video import Frame, is_video, read_frames
-from kerasrdd.inference.area import read_area
+from kerasrdd.imagery.video import is_video, read_frames
+from kerasrdd.inference.ahead import mapped_ahead
+from kerasrdd.inference.area import Area
 from kerasrdd.inference.attaching import attach_source
 from kerasrdd.inference.clip import Clip
-from kerasrdd.inference.decoding import DivergedError, suppress
-from kerasrdd.inference.merging import LEAST_VOTE, merge_scales
-from kerasrdd.inference.reading import SceneReader, one_ahead
-from kerasrdd.inference.region import Region, RegionSearcher
-from kerasrdd.inference.scales import find_scales, halved
-from kerasrdd.inference.search import Network, SceneSearch
-from kerasrdd.options import DEFAULT_OPTIONS, SearchOptions
+from kerasrdd.inference.image_search import ImageSearch, OpenedImage
+from kerasrdd.inference.local import LocalRunner, Runner
+from kerasrdd.inference.networks import Networks
+from kerasrdd.inference.sources import expanded, gives_one_result
+from kerasrdd.options import DEFAULT_OPTIONS, SearchKeywords, SearchOptions
 from kerasrdd.record import Record
 
-UNREADABLE = (InputError, OSError)
+CPU_WIDTH = 2  # one image is read, or its boxes merged, while another is in the network
 
 
-class OpenedImage(NamedTuple):
-    """An image that is ready to search. Outside the area, it has no `reader`."""
+class Outcome(NamedTuple):
+    """An image with its boxes, unless they have to wait for its turn."""
 
-    source: Any
-    scene: Scene
-    reader: SceneReader | None
-    clip: Clip | None
+    image: OpenedImage
+    found: Detections | None
 
 
 @dataclass
 class Predictor:
-    """Runs a network on images as its record says.
+    """A model as `detect` runs it. It can be pickled, and on a CPU then needs no TensorFlow.
 
-    `network` is asked for once a call, while the first image is being read. `most_candidates`
-    limits the boxes of an image that enter NMS to the best so many at each scale.
+    Attributes:
+        networks: Asked once a call, while the first image is being read.
+        most_candidates: Limits the boxes of an image that enter NMS, to the best at each scale.
+        width: How many images, or windows, are on their way through the network at once.
+
+    Example:
+        >>> predictor = kerasrdd.load_predictor("hisrdd_nano_aerial")
+        >>> results = pool.map(predictor.detect, paths)
     """
 
-    network: Callable[[], Network]
+    networks: Networks
     record: Record
     anchors: Anchors
     most_candidates: int | None = None
+    width: int = CPU_WIDTH
+
+    def detect(self, source: Any, **options: Unpack[SearchKeywords]) -> Any:
+        """Returns an image's `Detections`, or a list for several. See `Detector.detect`."""
+        results = list(self.stream(source, **options))
+        return results[0] if gives_one_result(source) else results
+
+    def stream(self, sources: Any, **options: Unpack[SearchKeywords]) -> Iterator[Detections]:
+        """Checks the options now, and yields each image's or frame's result as it is ready."""
+        chosen = SearchOptions(**options)
+        search = ImageSearch(self.record, self.anchors, chosen, self.most_candidates)
+        results = self._results(expanded(sources), search, chosen, None)
+        return results if search.area is None else _if_any_is_inside(results, search.area)
 
     def search(
         self,
@@ -60,114 +71,104 @@ class Predictor:
         options: SearchOptions = DEFAULT_OPTIONS,
         on_unreadable: Callable[[Exception], None] | None = None,
     ) -> Iterator[Detections]:
-        """Yields the detections of each path, array or video's frame, reading ahead.
+        """`stream` for files and arrays alone, with its options as one object.
 
         An image that can't be read raises, or is skipped after a call to `on_unreadable`. One
         that lies outside the area has no boxes, and no scales.
         """
-        options.check(self.record)
-        record = options.applied_to(self.record)
-        wanted = options.wanted_labels(record)
-        if options.area is not None:
-            options = replace(options, area=read_area(options.area))
-        with ThreadPoolExecutor(2) as pool:
-            images = one_ahead(self._open_each(sources, record, options, pool), pool)
-            network = self.network()
-            for image in images:
-                try:
-                    if isinstance(image, Exception):
-                        raise image
-                    found = self._search_image(image, network, record, options, wanted)
-                except UNREADABLE as error:
-                    if on_unreadable is None or isinstance(error, DivergedError):
-                        raise
-                    on_unreadable(error)
-                else:
-                    yield found
+        search = ImageSearch(self.record, self.anchors, options, self.most_candidates)
+        return self._results(sources, search, options, on_unreadable)
 
-    def _open_each(
-        self, sources: Iterable[Any], record: Record, options: SearchOptions, pool: Executor
-    ) -> Iterator[OpenedImage | Exception]:
-        stills = Clip() if options.track else None  # tracked images are one video's frames
-        for source in sources:
-            try:
-                parts, clip = (
-                    (read_frames(source), Clip()) if is_video(source) else ([source], stills)
-                )
-                for part in parts:
-                    yield self._open(part, clip, record, options, pool)
-            except UNREADABLE as error:
-                yield source.retitled(error) if isinstance(source, SpooledImage) else error
-
-    def _open(
-        self, source: Any, clip: Clip | None, record: Record, options: SearchOptions, pool: Executor
-    ) -> OpenedImage:
-        stored = source.pixels if isinstance(source, Frame) else source
-        scene, region = squared(open_scene(stored, record.bands, record.stretch)), None
-        if options.area is not None:
-            covered = options.area.within(scene)
-            if covered.is_empty:
-                return OpenedImage(source, scene, None, clip)
-            region = Region(covered)
-        reader = SceneReader(scene.load(), record, self.anchors, pool, region)
-        if scales := options.given_scales(record) or _known_scales(scene, record):
-            reader.prepare(scales[0])
-        return OpenedImage(source, scene, reader, clip)
-
-    def _search_image(
+    def _results(
         self,
-        image: OpenedImage,
-        network: Network,
-        record: Record,
+        sources: Iterable[Any],
+        search: ImageSearch,
         options: SearchOptions,
-        wanted: list[int],
-    ) -> Detections:
-        if image.reader is None:
-            found = suppress(concatenate([]), record)
-        else:
-            found = self._search_scene(image.reader, image.clip, network, record, options)
-            found = found[np.isin(found.labels, wanted)]
-        if options.track and image.clip is not None:
+        on_unreadable: Callable[[Exception], None] | None,
+    ) -> Iterator[Detections]:
+        runner = self._runner(search, options.scheduler)
+        images = _open_each(sources, search, options.track)
+        with ExitStack() as stack:
+            begin = partial(_begin, search, runner)
+            outcomes = stack.enter_context(mapped_ahead(begin, images, runner.width))
+            stack.callback(runner.close)  # first, which ends the waits of those threads
+            runner.start()
+            for outcome in outcomes:
+                found = _finish(runner, outcome, options.track)
+                if isinstance(found, Detections):
+                    yield found
+                elif on_unreadable is None or isinstance(found, SearchError):
+                    raise found
+                else:
+                    on_unreadable(found)
+
+    def _runner(self, search: ImageSearch, scheduler: Any) -> Runner:
+        local = LocalRunner(search, self.networks, self.width)
+        if scheduler is None:
+            return local
+        try:
+            from kerasrdd.inference.cluster import ClusterRunner
+        except ModuleNotFoundError as error:
+            raise InputError("a cluster needs kerasrdd's `dask` extra, on every machine") from error
+        return ClusterRunner(scheduler, local)
+
+
+def _open_each(
+    sources: Iterable[Any], search: ImageSearch, track: bool
+) -> Iterator[OpenedImage | Exception]:
+    stills = Clip() if track else None  # tracked images are one video's frames
+    for source in sources:
+        try:
+            parts, clip = (read_frames(source), Clip()) if is_video(source) else ([source], stills)
+            for part in parts:
+                yield search.open(part, clip)
+        except UNREADABLE as error:
+            yield _titled(error, source)
+
+
+def _begin(
+    search: ImageSearch, runner: Runner, image: OpenedImage | Exception
+) -> Outcome | Exception:
+    if isinstance(image, Exception):
+        return image
+    if image.is_outside:
+        return Outcome(image, search.nothing())
+    try:
+        return Outcome(image, runner.boxes_in(image) if runner.is_early(image) else None)
+    except UNREADABLE as error:
+        return _titled(error, image.source)
+
+
+def _finish(runner: Runner, outcome: Outcome | Exception, track: bool) -> Detections | Exception:
+    if isinstance(outcome, Exception):
+        return outcome
+    image, found = outcome
+    try:
+        if found is None:
+            found = runner.boxes_in(image)
+        if track and image.clip is not None:
             found.extra[TRACK] = image.clip.ids_of(found, image.scene)
         return attach_source(found, image.scene, image.source)
-
-    def _search_scene(
-        self,
-        reader: SceneReader,
-        clip: Clip | None,
-        network: Network,
-        record: Record,
-        options: SearchOptions,
-    ) -> Detections:
-        given_scales, region = options.given_scales(record), reader.region
-        scales = given_scales or _known_scales(reader.scene, record)
-        searched = record
-        if not given_scales and len(scales) != 1:
-            # Scales are chosen, and vote, on the same evidence whatever threshold is asked for.
-            searched = replace(record, threshold=min(record.threshold, LEAST_VOTE))
-        search = SceneSearch(
-            reader, network, searched, self.anchors, options.flips, self.most_candidates
-        )
-        if scales:
-            by_scale = {scale: search.whole(scale) for scale in scales}
-        elif clip is None and region is None:
-            by_scale = find_scales(search, record)
-        else:
-            searcher = search if region is None else RegionSearcher(search, region)
-            chosen = clip.scales_for(searcher, record) if clip else find_scales(searcher, record)
-            by_scale = {scale: search.whole(scale) for scale in chosen}
-        if given_scales:
-            candidates = concatenate(list(by_scale.values()))
-        else:
-            candidates = merge_scales(by_scale, record, search.shape)
-        candidates = candidates[candidates.scores > record.threshold]
-        found = suppress(candidates, record, thinned=len(by_scale) == 1)
-        found.scales = tuple(sorted(by_scale))
-        return found if region is None else found[region.holds(found)]
+    except UNREADABLE as error:
+        return _titled(error, image.source)
 
 
-def _known_scales(scene: Scene, record: Record) -> list[float]:
-    """Returns none if they have to be found from the pixels."""
-    if record.finds_scale and not (record.metres_per_pixel and scene.metres_per_pixel):
-        return []
-    return halved(scene.scale_for(record), record.halvings)
+def _titled(error: Exception, source: Any) -> Exception:
+    is_the_files = isinstance(source, SpooledImage) and not isinstance(error, SearchError)
+    return source.retitled(error) if is_the_files else error
+
+
+def _if_any_is_inside(results: Iterator[Detections], area: Area) -> Iterator[Detections]:
+    """Some of a set of tiles lie outside an area. If all do, the area is a mistake."""
+    outside: list[Detections] = []
+    for found in results:
+        if found.scales:
+            yield from outside
+            yield found
+            yield from results
+            return
+        if found.source is None:  # frames and arrays are alike, and may never end
+            raise area.outside_error([found.path])
+        outside.append(found)
+    if outside:
+        raise area.outside_error([found.path for found in outside])

@@ -1,11 +1,13 @@
-"""Runs a network on the CPU with OpenVINO, in reduced precision where the CPU has it natively."""
+"""Compiles and runs a graph on the CPU, with OpenVINO."""
 
 import math
 import os
+import platform
 import tempfile
 import threading
+import time
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +19,12 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 import openvino as ov
 from openvino import passes
 
-__all__ = ["CompiledNetwork", "machine_fingerprint", "ov", "passes"]
+__all__ = ["CompiledNetwork", "compile_graph", "ov", "passes"]
 
 Outputs = tuple[np.ndarray, np.ndarray]
+Shape = tuple[int, ...]
 
-FIRST_PATIENCE = 4.0  # images of one size in a row
-MOST_FIXED_BYTES = 32 * 2**20  # a larger network compiles slowly, and gains too small a share
+FIRST_PATIENCE = 1.0  # seconds on one size in a row: about what repays a compile
 
 
 @cache
@@ -36,53 +38,70 @@ def machine_fingerprint() -> list[str]:
     return [ov.__version__, *(str(_core().get_property("CPU", name)) for name in names)]
 
 
+def has_int8() -> bool:
+    """Whether OpenVINO runs 8-bit convolutions here, exactly and faster than float ones."""
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return is_x86 and "INT8" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+def compile_graph(graph: ov.Model, float32: bool, threads: int | None = None) -> Any:
+    """Without `float32`, OpenVINO takes 16-bit floats where the CPU has them natively."""
+    settings: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY"}
+    if float32:
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
+    if threads:  # it shares the machine with others, which would all take the first cores
+        settings |= {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+    return _core().compile_model(graph, "CPU", settings)
+
+
+def import_compiled(exported: bytes) -> Any:
+    return _core().import_model(exported, "CPU")
+
+
+def graph_to_bytes(graph: ov.Model) -> tuple[bytes, bytes]:
+    """Returns its structure and its weights."""
+    with tempfile.TemporaryDirectory() as folder:  # OpenVINO writes graphs to files only
+        path = Path(folder, "graph.xml")
+        ov.save_model(graph, path, compress_to_fp16=False)
+        return path.read_bytes(), path.with_suffix(".bin").read_bytes()
+
+
+def graph_from_bytes(structure: bytes, weights: bytes) -> ov.Model:
+    return _core().read_model(structure, weights)
+
+
 class CompiledNetwork:
     """A `Network` for images of any size. Calls from several threads take turns.
 
-    If `graph` can give a copy of its graph, it is compiled again for a size that keeps coming.
-    OpenVINO then drops the transposes at both ends: a tenth of a small network's time.
+    With `compile_for`, it is compiled again for a size that keeps coming. OpenVINO then drops the
+    transposes at both ends: up to a tenth of a small network's time.
     """
 
-    def __init__(self, compiled: Any, graph: Callable[[], ov.Model] | None) -> None:
-        self.compiled, self.graph = compiled, graph
+    def __init__(self, compiled: Any, compile_for: Callable[[Shape], Any] | None = None) -> None:
+        self.compiled = compiled
+        self.compile_for = compile_for
         self.request = compiled.create_infer_request()
-        self.fixed: dict[tuple[int, ...], Any] = {}
-        self.last_shape: tuple[int, ...] = ()
-        self.repeats, self.patience = 0, FIRST_PATIENCE
+        self.fixed: dict[Shape, Any] = {}
+        self.last_shape: Shape = ()
+        self.seconds_on_shape = 0.0
+        self.patience = FIRST_PATIENCE
         self.lock = threading.Lock()
-
-    @classmethod
-    def from_graph(cls, graph: ov.Model) -> "CompiledNetwork":
-        constants = (node for node in graph.get_ops() if node.get_type_name() == "Constant")
-        small = sum(node.get_byte_size() for node in constants) <= MOST_FIXED_BYTES
-        return cls(_compile(graph), graph.clone if small else None)
-
-    @classmethod
-    def from_parts(cls, compiled: bytes, *graph: bytes) -> "CompiledNetwork":
-        read_graph = partial(_core().read_model, *graph) if graph else None
-        return cls(_core().import_model(compiled, "CPU"), read_graph)
-
-    def to_parts(self) -> list[bytes]:
-        parts = [bytes(self.compiled.export_model().getvalue())]
-        if self.graph is not None:
-            with tempfile.TemporaryDirectory() as folder:  # OpenVINO writes graphs to files only
-                ov.save_model(self.graph(), Path(folder, "graph.xml"), compress_to_fp16=False)
-                parts += [Path(folder, name).read_bytes() for name in ("graph.xml", "graph.bin")]
-        return parts
 
     def __call__(self, images: np.ndarray) -> Outputs:
         with self.lock:
-            shape = images.shape
+            shape, started = images.shape, time.perf_counter()
             outputs = _infer(self.fixed.get(shape, self.request), images)
-            self.repeats = self.repeats + 1 if shape == self.last_shape else 1
-            self.last_shape = shape
-            if self.graph is not None and self.repeats >= self.patience and shape not in self.fixed:
-                self._fix_size(self.graph(), images, outputs)
+            if shape != self.last_shape:
+                self.last_shape = shape
+                self.seconds_on_shape = 0.0
+            elif self.compile_for is not None and shape not in self.fixed:
+                self.seconds_on_shape += time.perf_counter() - started
+                if self.seconds_on_shape >= self.patience:
+                    self._take_if_same(self.compile_for(shape), images, outputs)
         return outputs
 
-    def _fix_size(self, graph: ov.Model, images: np.ndarray, expected: Outputs) -> None:
-        graph.reshape(list(images.shape))
-        request = _compile(graph).create_infer_request()
+    def _take_if_same(self, compiled: Any, images: np.ndarray, expected: Outputs) -> None:
+        request = compiled.create_infer_request()
         self.patience *= 2  # so that short runs of many sizes don't each pay for a compile
         # Some layers then round differently, and a result must not depend on what came before it.
         if all(map(np.array_equal, _infer(request, images), expected)):
@@ -94,7 +113,3 @@ class CompiledNetwork:
 def _infer(request: Any, images: np.ndarray) -> Outputs:
     outputs = request.infer([images], share_inputs=images.flags.writeable)
     return outputs[0], outputs[1]
-
-
-def _compile(graph: ov.Model) -> Any:
-    return _core().compile_model(graph, "CPU", {"PERFORMANCE_HINT": "LATENCY"})

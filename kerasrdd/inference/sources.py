@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from kerasrdd.drawing.boxes import PICTURE_SUFFIXES
-from kerasrdd.errors import InputError
+from kerasrdd.errors import UNREADABLE, InputError
 from kerasrdd.files import PathLike, expand_home, list_files
 from kerasrdd.imagery.images import IMAGE_SUFFIXES
 from kerasrdd.imagery.opening import open_scene
 from kerasrdd.imagery.spooling import as_file, is_encoded
 from kerasrdd.imagery.video import VIDEO_SUFFIXES, is_video, read_frames, timing_of
 from kerasrdd.inference.area import Area
-from kerasrdd.inference.predictor import UNREADABLE
 from kerasrdd.stamps import is_ours
 
 
@@ -38,6 +39,8 @@ def expanded(sources: Any) -> Iterator[Any]:
     for source in [sources] if is_single(sources) else sources:
         if isinstance(source, str | os.PathLike):
             yield from find_images([source])
+        elif isinstance(source, np.ndarray) and isinstance(sources, Iterator):
+            yield source.copy()  # we read ahead, and a camera's loop may fill one array again
         else:
             yield as_file(source) if is_encoded(source) else source
 

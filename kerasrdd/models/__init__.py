@@ -1,5 +1,9 @@
 """The detectors. Importing this lets `keras.saving.load_model` open their files."""
 
+from kerasrdd.quiet import import_keras
+
+import_keras()
+
 from kerasrdd.models.detector import Detector
 from kerasrdd.models.fcos import FCOS, HISFCOS
 from kerasrdd.models.hisrdd import HISRDD

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 
 from kerasrdd.layers.base import Tensor
+from kerasrdd.quiet import without_notices
 from kerasrdd.record import RGB
 
 Outputs = dict[str, np.ndarray]
@@ -24,7 +25,8 @@ def accelerators() -> list[Any]:
     if on_tensorflow():
         import tensorflow as tf
 
-        return list(tf.config.get_visible_devices("GPU"))
+        with without_notices():  # `unused_gpu_notice` says what matters of them
+            return list(tf.config.get_visible_devices("GPU"))
     if keras.backend.backend() == "jax":
         import jax
 
@@ -70,10 +72,10 @@ def precision(policy: str) -> Iterator[None]:
         keras.config.set_dtype_policy(before)
 
 
-def all_accelerators(batch_size: int) -> AbstractContextManager[Any]:
+def all_accelerators(batch_size: int | None) -> AbstractContextManager[Any]:
     """Returns a scope that shares each batch among this machine's GPUs, if they divide it."""
     count = len(accelerators())
-    if count < 2 or batch_size % count:
+    if count < 2 or (batch_size or count) % count:
         return nullcontext()
     return _sharing().scope()
 
@@ -94,7 +96,7 @@ def _sharing() -> Any:
 
 
 def compile_network(model: keras.Model, channels: int = RGB) -> Callable[[Any], Any]:
-    """Returns the model's forward pass, on one device, for batches of any size.
+    """Returns the model's forward pass, for batches of any size. Its outputs stay on one device.
 
     Keras's own `predict` would need batches that divide among the devices, and under XLA would
     compile for every size of image.
@@ -121,13 +123,15 @@ def compile_network(model: keras.Model, channels: int = RGB) -> Callable[[Any], 
 
     else:
         run = model
-    return lambda images: keras.tree.map_structure(keras.ops.convert_to_numpy, run(images))
+    return run
 
 
-def compile_function(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def compile_function(
+    function: Callable[..., Tensor], static: tuple[str, ...] = ()
+) -> Callable[..., Tensor]:
     """JAX compiles each operation for each shape, so a whole function at once is far quicker."""
     if keras.backend.backend() != "jax":
         return function
     import jax
 
-    return jax.jit(function)
+    return jax.jit(function, static_argnames=static)

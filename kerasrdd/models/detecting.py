@@ -5,8 +5,7 @@ from typing import Any, Unpack, overload
 
 from kerasrdd.detections import Detections
 from kerasrdd.inference.predictor import Predictor
-from kerasrdd.inference.streaming import detect_with, stream_with
-from kerasrdd.options import Classes, OneImage, SearchKeywords, SearchOptions
+from kerasrdd.options import NamedOnly, OneImage, SearchKeywords
 from kerasrdd.record import Bands, Scale
 
 
@@ -23,7 +22,6 @@ class Detecting:
         self, source: Iterable[Any], **options: Unpack[SearchKeywords]
     ) -> list[Detections]: ...
     @overload
-    def detect(self, source: Any, threshold: float | None = None, scale: Scale = None) -> Any: ...
     def detect(
         self,
         source: Any,
@@ -31,10 +29,15 @@ class Detecting:
         scale: Scale = None,
         bands: Bands = None,
         flips: bool = False,
-        *,
-        classes: Classes = None,
-        area: Any = None,
-        track: bool = False,
+    ) -> Any: ...
+    def detect(
+        self,
+        source: Any,
+        threshold: float | None = None,
+        scale: Scale = None,
+        bands: Bands = None,
+        flips: bool = False,
+        **options: Unpack[NamedOnly],
     ) -> Detections | list[Detections]:
         """Finds objects in an image of any size.
 
@@ -53,12 +56,16 @@ class Detecting:
                 shape in longitude and latitude, or (left, top, right, bottom) in pixels.
             track: Whether to give each object an id, in `extra["track"]`, that it keeps through
                 a video, or through the images in their order.
+            full_precision: Whether to run in float32, and not in the 8 or 16 bits that are
+                otherwise used where they are safe.
+            scheduler: The address of a Dask scheduler, or its `Client`, to search files on.
 
         Example:
             >>> model.detect("scene.tif", classes=["ship"], area="port.geojson").save("ships.gpkg")
         """
-        options = SearchOptions(threshold, scale, bands, flips, classes, area, track)
-        return detect_with(self.predictor(), source, options)
+        return self.predictor().detect(
+            source, threshold=threshold, scale=scale, bands=bands, flips=flips, **options
+        )
 
     def stream(
         self,
@@ -67,10 +74,7 @@ class Detecting:
         scale: Scale = None,
         bands: Bands = None,
         flips: bool = False,
-        *,
-        classes: Classes = None,
-        area: Any = None,
-        track: bool = False,
+        **options: Unpack[NamedOnly],
     ) -> Iterator[Detections]:
         """Like `detect`, but yields each image's or frame's result as it is ready.
 
@@ -78,9 +82,6 @@ class Detecting:
             >>> for frame in model.stream("traffic.mp4", track=True):
             ...     print(frame.frame, frame.extra["track"])
         """
-        options = SearchOptions(threshold, scale, bands, flips, classes, area, track)
-        return stream_with(self.predictor(), sources, options)
-
-    def search(self, sources: Iterable[Any], options: SearchOptions) -> Iterator[Detections]:
-        """`stream` for files and arrays, with its options as one object."""
-        return self.predictor().search(sources, options)
+        return self.predictor().stream(
+            sources, threshold=threshold, scale=scale, bands=bands, flips=flips, **options
+        )

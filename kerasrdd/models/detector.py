@@ -1,5 +1,6 @@
 """The base class of every detector: how one is put together, adapted, saved and exported."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -10,17 +11,21 @@ from kerasrdd.data import Dataset
 from kerasrdd.data.adapt import adapted
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike, atomic_path, expand_home, names_folder
-from kerasrdd.inference.predictor import Predictor
+from kerasrdd.inference.networks import Demand, Network, Networks
+from kerasrdd.inference.predictor import CPU_WIDTH, Predictor
 from kerasrdd.losses.saving import DetectionLoss
 from kerasrdd.models.arguments import arguments_to_save, call_of
-from kerasrdd.models.backend import on_tensorflow, precision
+from kerasrdd.models.backend import accelerators, on_tensorflow, precision
 from kerasrdd.models.configs import config_of, model_from
 from kerasrdd.models.detecting import Detecting
+from kerasrdd.models.engine import is_float32, uses_openvino
 from kerasrdd.models.fitting import Fitting
 from kerasrdd.models.overhead import seen_from_above
 from kerasrdd.models.sharing import save_folder
 from kerasrdd.models.start import BackboneStart, start_from
 from kerasrdd.record import Bands, Record
+
+ACCELERATOR_WIDTH = 16  # images on their way at once, which a batch is gathered from
 
 
 class Detector(Detecting, Fitting):
@@ -118,8 +123,48 @@ class Detector(Detecting, Fitting):
             self.record, dataset, self.anchors, scale, long_side, bands, seen_from_above
         )
 
-    def predictor(self) -> Predictor:
-        return Predictor(lambda: self._engine.network(self), self.record, self.anchors)
+    def calibrate(
+        self, train: Dataset, val: Dataset | None = None, *, seconds: float = math.inf
+    ) -> dict[str, Any]:
+        """Lets `detect` run these weights in 8 bits on a CPU, if that is shown to lose nothing.
+
+        The result is saved with the model. `kerasrdd.train` does this as it ends.
+
+        Args:
+            train: Images to measure the layers' values on.
+            val: Labelled images to compare 8 bits with float32 on, as they are and made dark,
+                hazy or grey. By default, `train`.
+            seconds: About how long it may take. It then checks fewer images.
+
+        Returns:
+            `int8`, which is whether it passed; the `images` and `objects` checked; in
+            `as_they_are` and `altered`, each precision's `ap50` and `ap75`; and in `drift`, how
+            far a `score` and a `box` move on average.
+
+        Example:
+            >>> model.calibrate(train, val)["int8"]
+            True
+        """
+        from kerasrdd.models.calibrating import calibrated
+
+        model = self._in_float32()
+        self.calibration, report = calibrated(model, train, val or train, seconds)
+        return report
+
+    def predictor(self, fixed: bool = False) -> Predictor:
+        """Returns `detect` as an object that can be pickled, with the weights as they then are.
+
+        Args:
+            fixed: Whether a CPU's predictor is to keep the present weights, and so need the
+                model no more. Otherwise it follows them.
+
+        Example:
+            >>> pickle.dumps(model.predictor())
+        """
+        following = _ModelNetworks(self)
+        width = ACCELERATOR_WIDTH if accelerators() else CPU_WIDTH
+        networks = following.fixed() if fixed else following
+        return Predictor(networks, self.record, self.anchors, width=width)
 
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
         """Writes a `.keras` file, or a folder to share: settings, weights and a card.
@@ -177,11 +222,7 @@ class Detector(Detecting, Fitting):
             )
         from kerasrdd.export.exporting import export
 
-        model = self
-        if self.compute_dtype != "float32":
-            with precision("float32"):
-                model = type(self).from_config(self.get_config())
-            model.set_weights(self.get_weights())
+        model = self._in_float32()
         return export(model, filepath, format, images, image_size, scale, int8, overwrite)
 
     def get_config(self) -> dict[str, Any]:
@@ -190,3 +231,37 @@ class Detector(Detecting, Fitting):
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         return model_from(cls, config, custom_objects)
+
+    def _in_float32(self) -> Self:
+        """Returns this model, or under a mixed policy a twin that has its present weights."""
+        if is_float32(self):
+            return self
+        engine = self._engine
+        if engine.float32_twin is None:
+            with precision("float32"):
+                engine.float32_twin = type(self).from_config(self.get_config())
+        engine.float32_twin.set_weights(self.get_weights())
+        engine.float32_twin.record = self.record
+        return engine.float32_twin
+
+
+class _ModelNetworks:
+    """A model's `Networks`, which follow its weights."""
+
+    def __init__(self, model: Detector) -> None:
+        self.model = model
+
+    def __call__(self, demand: Demand) -> Network:
+        model = self.model._in_float32() if demand.full_precision else self.model
+        if uses_openvino(model):
+            return model._engine.cpu_networks(model)(demand)
+        return model._engine.keras_network(model, demand)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fixed = self.fixed()
+        return (type(self), (self.model,)) if fixed is self else fixed.__reduce__()  # type: ignore[return-value]
+
+    def fixed(self) -> Networks:
+        """Only OpenVINO's can do without the model."""
+        model = self.model
+        return model._engine.cpu_networks(model) if uses_openvino(model) else self

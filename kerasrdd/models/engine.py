@@ -3,59 +3,92 @@
 import os
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
+import keras
 import numpy as np
-import xxhash
 
 from kerasrdd.errors import InputError
-from kerasrdd.inference.search import Network
+from kerasrdd.inference.batching import BatchingNetwork
+from kerasrdd.inference.decoding import lowest_logit
+from kerasrdd.inference.int8.calibration import Calibration, digest_of
+from kerasrdd.inference.networks import Demand, Network, Networks
 from kerasrdd.inference.sizes import in_few_sizes
+from kerasrdd.layers.base import Tensor
 from kerasrdd.models.backend import Outputs, accelerators, compile_network, on_tensorflow
 from kerasrdd.models.network import DetectorNetwork
+from kerasrdd.models.selecting import Selector
+
+
+def is_float32(model: DetectorNetwork) -> bool:
+    return {model.compute_dtype, model.backbone.compute_dtype} == {"float32"}
 
 
 def uses_openvino(model: DetectorNetwork) -> bool:
     """OpenVINO reads a float32 TensorFlow graph, and lowers the precision itself."""
-    in_float32 = {model.compute_dtype, model.backbone.compute_dtype} == {"float32"}
-    return in_float32 and on_tensorflow() and not accelerators()
+    return is_float32(model) and on_tensorflow() and not accelerators()
 
 
 class Engine:
-    """OpenVINO on a CPU, recompiled whenever a weight has changed; otherwise Keras itself."""
+    """OpenVINO on a CPU, recompiled whenever a weight has changed; otherwise Keras itself.
+
+    Attributes:
+        calibration: The latest that the model was given. Its weights may have changed since.
+    """
 
     def __init__(self) -> None:
         _backend_process()
         self.lock = threading.Lock()
+        self.calibration: Calibration | None = None
         self.fingerprint: Callable[[], bytes] | None = None
-        self.compiled: tuple[bytes, Network] | None = None
-        self.forward: Callable[[Any], Outputs] | None = None
+        self.compiled: tuple[Any, Networks] | None = None
+        self.forward: Callable[[Any], dict[str, Tensor]] | None = None
+        self.selector: Selector | None = None
+        self.float32_twin: Any = None
         self.loss: Callable[..., Any] | None = None
 
     def outputs(self, model: DetectorNetwork, images: Any) -> Outputs:
+        return keras.tree.map_structure(keras.ops.convert_to_numpy, self._on_device(model, images))
+
+    def current_calibration(self, model: DetectorNetwork) -> Calibration | None:
+        """Returns it only while the weights are those that it was made for."""
+        if self.calibration and self.calibration.weights == digest_of(model.get_weights()):
+            return self.calibration
+        return None
+
+    def keras_network(self, model: DetectorNetwork, demand: Demand) -> Network:
+        _check_not_forked()
+        self.selector = self.selector or Selector(partial(self._on_device, model))
+        limit = lowest_logit(model.anchors, demand.least_score)
+        network = BatchingNetwork(partial(self.selector, limit))
+        compiles_each_size = accelerators() and not on_tensorflow()
+        return in_few_sizes(network, model.anchors) if compiles_each_size else network
+
+    def cpu_networks(self, model: DetectorNetwork) -> Networks:
+        from kerasrdd.export.network import to_openvino
+        from kerasrdd.inference.cpu_networks import CpuNetworks
+        from kerasrdd.inference.runtime import graph_to_bytes
+
+        with self.lock:
+            state = self._digest(model), self.calibration
+            if self.compiled is None or self.compiled[0] != state:
+                graph = graph_to_bytes(to_openvino(model.forward, model.record.channels))
+                calibration = self.current_calibration(model)
+                networks = CpuNetworks(graph, calibration.to_json() if calibration else "")
+                self.compiled = state, networks
+            return self.compiled[1]
+
+    def _on_device(self, model: DetectorNetwork, images: Any) -> dict[str, Tensor]:
         _check_not_forked()
         model.check_channels(images if hasattr(images, "shape") else np.asarray(images))
         self.forward = self.forward or compile_network(model, model.record.channels)
         return self.forward(images)
 
-    def network(self, model: DetectorNetwork) -> Network:
-        if not uses_openvino(model):
-            return keras_network(model)
-        from kerasrdd.export.network import to_openvino
-        from kerasrdd.inference.runtime import CompiledNetwork
-
-        with self.lock:
-            digest = self._digest(model)
-            if self.compiled is None or self.compiled[0] != digest:
-                graph = to_openvino(model.forward, model.record.channels)
-                self.compiled = digest, CompiledNetwork.from_graph(graph)
-            return self.compiled[1]
-
     def _digest(self, model: DetectorNetwork) -> bytes:
         """Weights can change in many ways, so they are looked at, not tracked."""
         if _is_forked():  # reading a weight needs none of TensorFlow's threads, but is slower
-            return b"".join(xxhash.xxh3_64_digest(w.numpy().tobytes()) for w in model.weights)
+            return digest_of(model.get_weights()).encode()
         self.fingerprint = self.fingerprint or _fingerprinter(model)
         return self.fingerprint()
 
@@ -78,14 +111,6 @@ def _check_not_forked() -> None:
             'load the model in each worker, and not before, or start the workers with "spawn", '
             'as in multiprocessing.get_context("spawn")'
         )
-
-
-def keras_network(model: DetectorNetwork) -> Network:
-    def run(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        outputs = model.raw_outputs(images)
-        return outputs["logits"], outputs["offsets"]
-
-    return in_few_sizes(run, model.anchors) if accelerators() and not on_tensorflow() else run
 
 
 def _fingerprinter(model: DetectorNetwork) -> Callable[[], bytes]:

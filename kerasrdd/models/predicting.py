@@ -1,5 +1,6 @@
 """A detector's outputs for batches of images, taken as they are."""
 
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -7,13 +8,16 @@ import numpy as np
 
 from kerasrdd.detections import Detections
 from kerasrdd.inference.decoding import decode, padded_results, suppress
+from kerasrdd.inference.int8.calibration import Calibration
 from kerasrdd.models.engine import Engine
 from kerasrdd.models.network import DetectorNetwork
 from kerasrdd.models.targets import batches
 
+CALIBRATION = "calibration.json"  # within a `.keras` file
+
 
 class Predicting(DetectorNetwork):
-    """The part of `Detector` behind Keras's `predict`."""
+    """The part of `Detector` behind Keras's `predict`, which also keeps its calibration."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -22,6 +26,23 @@ class Predicting(DetectorNetwork):
     def raw_outputs(self, images: Any) -> dict[str, np.ndarray]:
         """Returns what calling the model does, compiled, as NumPy arrays."""
         return self._engine.outputs(self, images)
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """What lets `detect` run in 8 bits. It is None again once a weight has changed."""
+        return self._engine.current_calibration(self)
+
+    @calibration.setter
+    def calibration(self, calibration: Calibration | None) -> None:
+        self._engine.calibration = calibration
+
+    def save_assets(self, dir_path: str) -> None:
+        if calibration := self.calibration:
+            Path(dir_path, CALIBRATION).write_text(calibration.to_json())
+
+    def load_assets(self, dir_path: str | None) -> None:
+        if dir_path and (file := Path(dir_path, CALIBRATION)).exists():
+            self.calibration = Calibration.from_json(file.read_text())
 
     def decode_batch(
         self, images: Any, outputs: dict[str, np.ndarray], threshold: float

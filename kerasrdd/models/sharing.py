@@ -12,6 +12,7 @@ import safetensors.numpy
 
 from kerasrdd.errors import InputError
 from kerasrdd.files import atomic_path, write_atomically
+from kerasrdd.inference.int8.calibration import Calibration
 from kerasrdd.models.card import card_of
 from kerasrdd.models.fitting import Fitting
 from kerasrdd.models.vetting import check_named_objects
@@ -19,6 +20,7 @@ from kerasrdd.presets import CARD, DESCRIPTION, RUN_MODEL, WEIGHTS
 from kerasrdd.stamps import is_ours, write_stamped
 
 ORDER = "order"  # of the weights, since a layer that has no name gets another in each program
+CALIBRATION = "calibration"
 
 
 def save_folder(model: Fitting, folder: Path, overwrite: bool) -> None:
@@ -64,7 +66,10 @@ def write_weights(folder: Path, model: Fitting, half: bool = False) -> None:
     if not all(np.isfinite(value).all() for value in weights.values()):
         fault = "don't fit in half precision" if half else "are not all finite"
         raise InputError(f"{folder}: not written, as the model's weights {fault}")
-    content = safetensors.numpy.save(weights, {ORDER: json.dumps(list(weights))})
+    notes = {ORDER: json.dumps(list(weights))}
+    if calibration := model.calibration:
+        notes[CALIBRATION] = calibration.to_json()
+    content = safetensors.numpy.save(weights, notes)
     write_atomically(folder / WEIGHTS, content)
 
 
@@ -72,12 +77,15 @@ def read_weights(path: Path, model: Fitting) -> None:
     """Fills `model`, whose weights must be just those of the file."""
     named = model.named_weights()
     with safetensors.safe_open(path, "numpy") as file:
-        order = (file.metadata() or {}).get(ORDER)
+        notes = file.metadata() or {}
+        order = notes.get(ORDER)
         names = json.loads(order) if order else list(named)
         if len(names) != len(named) or set(names) != set(file.keys()):
             raise InputError(f"{path.name} holds the weights of another model")
         for name, weight in zip(names, named.values(), strict=True):
             weight.assign(file.get_tensor(name).astype(weight.dtype))
+    if CALIBRATION in notes:
+        model.calibration = Calibration.from_json(notes[CALIBRATION])
 
 
 def _fill(folder: Path, model: Fitting, description: dict[str, Any]) -> None:

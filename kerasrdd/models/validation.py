@@ -18,7 +18,6 @@ from kerasrdd.evaluation.scoring import as_envelopes
 from kerasrdd.evaluation.voc import FIGURES, LOWEST_SCORE, Scorer
 from kerasrdd.inference.predictor import Predictor
 from kerasrdd.models.backend import Outputs
-from kerasrdd.models.engine import keras_network
 from kerasrdd.models.network import DetectorNetwork
 from kerasrdd.models.targets import standard_targets
 from kerasrdd.options import SearchOptions
@@ -63,14 +62,15 @@ def _search(model: DetectorNetwork, image: np.ndarray, outputs: Outputs) -> Scor
     def network(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if images.shape[1:3] == padded:
             return outputs["logits"][None], outputs["offsets"][None]
-        return keras_network(model)(images)
+        other = model.raw_outputs(images)
+        return other["logits"], other["offsets"]
 
     halvings = model.record.halvings
     # Its bands have been chosen and stretched, too.
     bands = None if image.shape[-1] == RGB else range(1, image.shape[-1] + 1)
     record = replace(model.record.at_scale(1.0), halvings=halvings, bands=bands, stretch=None)
     pixels = np.rint(image).clip(0, 255).astype(np.uint8)
-    predictor = Predictor(lambda: network, record, model.anchors)
+    predictor = Predictor(lambda _: network, record, model.anchors)
     (found,) = predictor.search([pixels], SearchOptions(LOWEST_SCORE))
     return found
 

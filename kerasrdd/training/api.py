@@ -78,7 +78,7 @@ def train(
         epochs: The run's length; by default 60, or more for a small dataset.
         steps: In place of `epochs`.
         minutes: In place of `epochs`. It bounds the whole call.
-        batch_size: Tiles in a step, over all devices.
+        batch_size: Tiles in a step, over all devices; by default 8, or more on a GPU.
         seed: Of the tiles, the new weights and the held-out images.
         learning_rate: The peak rate.
         backbone_rate: The backbone's share of that rate.

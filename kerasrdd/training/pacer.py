@@ -15,7 +15,7 @@ from kerasrdd.training.relay import Relay
 from kerasrdd.training.report import describe
 from kerasrdd.training.run_folder import RunState
 from kerasrdd.training.timetable import MOST_VALIDATIONS, Pace, Timetable
-from kerasrdd.training.validation import Validation, in_fair_order, validate
+from kerasrdd.training.validation import Validation, validate
 
 TRAINING_PER_SAVE, LEAST_SECONDS_BETWEEN_SAVES = 50, 60.0
 SECONDS_PER_READING, MOST_READINGS = 2.0, 200
@@ -48,7 +48,7 @@ class Pacer(keras.callbacks.Callback):
         self.relay = relay
         # What a callback counts, such as its patience, should not hang on the machine's speed.
         self.timetable = Timetable(pace, state, pace.steps_in_whole_epochs() if relay else None)
-        self.val = job.splits.val and in_fair_order(job.splits.val)
+        self.val = job.splits.val and job.splits.val.in_fair_order()
         self.best: Validation | None = None
         self.stopped_at_validation = False
         self.next_reading = 0.0

@@ -89,7 +89,7 @@ class Recipe:
     epochs: int | None = None
     steps: int | None = None
     minutes: float | int | None = None
-    batch_size: int = 8
+    batch_size: int | None = None
     seed: int = 0
     learning_rate: float | int | None = None
     backbone_rate: float | int | None = None

@@ -1,6 +1,5 @@
 """The end of a run: its best model's scores, its report, its pictures, and what it advises."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,10 @@ from kerasrdd.evaluation.assessment import Assessment
 from kerasrdd.evaluation.report import write_report
 from kerasrdd.models import load
 from kerasrdd.training.job import Job, Reporter
+from kerasrdd.training.lowering import calibrate_best
 from kerasrdd.training.run_folder import RunState
-from kerasrdd.training.timetable import COMPILING_SECONDS, LEAST_IMAGE_SECONDS
-from kerasrdd.training.validation import Validation, in_fair_order, validate
+from kerasrdd.training.timetable import COMPILING_SECONDS, LEAST_IMAGE_SECONDS, Closing
+from kerasrdd.training.validation import Validation, validate
 
 PLOTTED = ("val_ap50", "val_ap75", "val_ap50_95")
 LAST_PART, FAST_GAIN = 0.25, 0.03  # of a run, and in `val_ap50` over that part
@@ -25,17 +25,18 @@ def finish(
     state: RunState,
     reporter: Reporter,
     best: Validation | None = None,
-    seconds: float = math.inf,
+    seconds: Closing | None = None,
 ) -> dict[str, Any]:
     """Writes what a finished run leaves, and returns the best model's row.
 
     Args:
         best: The best model's validation, if it is still at hand.
-        seconds: The time for scoring that model on images that validations have left out.
+        seconds: The time that is left for that model.
     """
     splits, _, folder = job
     row = dict(state.best or {})
-    image_seconds = seconds - COMPILING_SECONDS
+    seconds = seconds or Closing()
+    image_seconds = seconds.scoring - COMPILING_SECONDS
     if splits.val is None:
         shown = replace(splits.train, samples=spread(splits.train.samples))
         best = validate(load(folder.model), shown)
@@ -59,6 +60,7 @@ def finish(
         f"ap50_95 {figures['ap50_95']:.3f}; at its threshold of {row['threshold']:g}, "
         f"precision {figures['precision']:.3f}, recall {figures['recall']:.3f}"
     )
+    reporter.say(calibrate_best(job, best, seconds.calibrating))
     if advice := still_improving(state.log):
         reporter.say(advice)
     return row
@@ -90,7 +92,7 @@ def still_improving(log: list[dict[str, float]]) -> str | None:
 def _score_again(job: Job, seconds: float) -> Validation:
     """Scores the saved model, and saves it with a new threshold if these images choose one."""
     model = load(job.folder.model)
-    validation = validate(model, in_fair_order(job.splits.val or job.splits.train), seconds)
+    validation = validate(model, (job.splits.val or job.splits.train).in_fair_order(), seconds)
     if job.recipe.threshold is None:
         validation = validation.with_best_threshold()
     if validation.record != model.record:

@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 import keras
+import loky
 import numpy as np
 
 from kerasrdd import models, presets
 from kerasrdd.data import Augmentation
 from kerasrdd.data.batches import epoch_length
 from kerasrdd.data.inspection import background_notice
+from kerasrdd.data.sample import tile_count
 from kerasrdd.errors import InputError
 from kerasrdd.models import Detector
 from kerasrdd.models.backend import (
@@ -24,6 +26,7 @@ from kerasrdd.models.backend import (
 )
 from kerasrdd.names import distinct
 from kerasrdd.optimizers.schedules import Schedule
+from kerasrdd.training.batch_size import batch_size_for
 from kerasrdd.training.choices import choose_model
 from kerasrdd.training.interruption import deferred_interruption
 from kerasrdd.training.job import Job, Reporter
@@ -37,6 +40,7 @@ from kerasrdd.training.timetable import Pace
 
 DEFAULT_EPOCHS, LEAST_DEFAULT_STEPS = 60, 1000
 ENDLESS = 10**9
+CORES_FOR_STEPS, LEAST_PROCESSES, MOST_PROCESSES = 2, 4, 16
 RECORD_SETTINGS = ("tile_size", "threshold", "halvings", "finds_scale", "metres_per_pixel")
 
 
@@ -57,24 +61,43 @@ def train(
         return state.best or {}
     keras.utils.set_random_seed(recipe.seed)
     policy = recipe.precision or best_precision()
-    with precision(policy), all_accelerators(recipe.batch_size):
+    batch_size = recipe.batch_size or state.batch_size
+    with precision(policy), all_accelerators(batch_size):
         name = str(folder.checkpoint) if state.steps else recipe.model or choose_model(splits.train)
         model = models.load(name) if state.steps else _new_model(name, splits, recipe)
         augmentation = recipe.augmentation or splits.train.suited_to(model.anchors).augmentation()
-        reporter.say(_choices(job, name, model, augmentation, policy))
+        state.batch_size = batch_size = batch_size or _batch_size(job, model)
+        reporter.say(_choices(job, name, model, augmentation, policy, batch_size))
         seed = recipe.seed + state.steps
-        tiles = splits.train.pipeline(model, recipe.batch_size, augmentation, seed)
+        tiles = splits.train.pipeline(model, batch_size, augmentation, seed, _tile_processes())
         with deferred_interruption() as interrupted:
-            pace = _pace(job, started, state.progress)
+            pace = _pace(job, started, state.progress, batch_size)
             relay = Relay(callbacks) if callbacks else None
             pacer = Pacer(job, state, pace, reporter, interrupted, relay)
-            own = [pacer, Schedule(state, recipe.batch_size), *([relay] if relay else [])]
+            own = [pacer, Schedule(state, batch_size), *([relay] if relay else [])]
             with _raising_reader_errors(tiles):
                 # One endless epoch: the pacer ends it, and the pipeline never has to restart.
                 model.fit(tiles.repeat(), steps_per_epoch=ENDLESS, callbacks=own, verbose=0)
     if state.progress < 1:
         raise KeyboardInterrupt  # the program's own handler of the signal has let it go on
-    return finish(job, state, reporter, pacer.best, pacer.timetable.seconds_for_last_scoring())
+    return finish(job, state, reporter, pacer.best, pacer.timetable.closing_seconds())
+
+
+def _batch_size(job: Job, model: Detector) -> int:
+    recipe = job.recipe
+    run_tiles = math.inf
+    if not (recipe.minutes or recipe.steps):
+        run_tiles = (recipe.epochs or DEFAULT_EPOCHS) * tile_count(job.splits.train.samples)
+    devices, tile_size = len(accelerators()), model.record.tile_size
+    return batch_size_for(devices, model.count_params(), tile_size, run_tiles)
+
+
+def _tile_processes() -> int:
+    """On a CPU the step is the slow part, and with few cores threads do as well."""
+    spare_cores = loky.cpu_count() - CORES_FOR_STEPS
+    if not accelerators() or spare_cores < LEAST_PROCESSES:
+        return 0
+    return min(spare_cores, MOST_PROCESSES)
 
 
 def _raising_reader_errors(tiles: Any) -> AbstractContextManager[None]:
@@ -85,9 +108,9 @@ def _raising_reader_errors(tiles: Any) -> AbstractContextManager[None]:
     return raising_reader_errors(tiles)
 
 
-def _pace(job: Job, started: float, progress: float) -> Pace:
+def _pace(job: Job, started: float, progress: float, batch_size: int) -> Pace:
     recipe = job.recipe
-    epoch_steps = epoch_length(job.splits.train.samples, recipe.batch_size)
+    epoch_steps = epoch_length(job.splits.train.samples, batch_size)
     if recipe.minutes:
         return Pace(epoch_steps, deadline=started + 60 * recipe.minutes * (1 - progress))
     default_epochs = max(DEFAULT_EPOCHS, math.ceil(LEAST_DEFAULT_STEPS / epoch_steps))
@@ -113,7 +136,9 @@ def _new_model(name: str, splits: Splits, recipe: Recipe) -> Detector:
     return model
 
 
-def _choices(job: Job, name: str, model: Detector, augmentation: Augmentation, policy: str) -> str:
+def _choices(
+    job: Job, name: str, model: Detector, augmentation: Augmentation, policy: str, batch_size: int
+) -> str:
     record = model.record
     size = f"a long side of {record.long_side}" if record.long_side else f"scale {record.scale:g}"
     if record.halvings:
@@ -135,7 +160,8 @@ def _choices(job: Job, name: str, model: Detector, augmentation: Augmentation, p
         f"Start:   {model.initialised_from}",
         *([f"Terms:   {model.terms}"] if model.terms else []),
         f"Images:  {size}, in {record.tile_size} px tiles, {turns}",
-        f"Device:  {f'{len(accelerators())} GPU(s)' if accelerators() else 'CPU'}, in {policy}",
+        f"Device:  {f'{len(accelerators())} GPU(s)' if accelerators() else 'CPU'}, in {policy}, "
+        f"in batches of {batch_size}",
     ]
     if notice := background_notice(job.splits.train):
         lines.append(f"Labels:  {notice}")

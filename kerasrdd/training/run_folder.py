@@ -25,6 +25,7 @@ class RunState:
 
     progress: float = 0.0
     steps: int = 0
+    batch_size: int | None = None  # as the run first chose it
     rate_share: float = 1.0  # lowered each time that the run blows up
     best: dict[str, Any] | None = None
     log: list[dict[str, Any]] = field(default_factory=list)

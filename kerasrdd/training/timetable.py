@@ -12,6 +12,8 @@ TRAINING_PER_VALIDATION, LEAST_SECONDS_BETWEEN = 9, 15.0
 IMAGES_SHARE, LAST_SCORING_SHARE = 0.005, 0.05
 LEAST_IMAGE_SECONDS = 3.0
 COMPILING_SECONDS = 6.0  # a guess at a validation's other costs, until one has been timed
+CALIBRATING_SHARE, LEAST_CALIBRATING_SECONDS = 0.02, 16.0
+SHORTEST_CALIBRATED = 150.0  # seconds, of a run that is bounded by time
 EXIT_SECONDS = 6.0  # for the report, and for the process to end
 
 
@@ -27,6 +29,13 @@ class Pace(NamedTuple):
         if self.total_steps is None or self.total_steps <= self.epoch_steps:
             return None
         return self.epoch_steps * math.ceil(self.total_steps / self.epoch_steps / MOST_VALIDATIONS)
+
+
+class Closing(NamedTuple):
+    """The seconds for scoring the best model on every validation image, and for calibrating."""
+
+    scoring: float = math.inf
+    calibrating: float = LEAST_CALIBRATING_SECONDS
 
 
 class Timetable:
@@ -53,7 +62,7 @@ class Timetable:
         elif pace.deadline is not None:
             # The clock starts after the first step, which compiles the model.
             spent = now - self.last_step if self.last_step and batch > 1 else 0.0
-            left = pace.deadline - self._closing_seconds() - now
+            left = pace.deadline - self._reserved_seconds() - now
             share = spent / (spent + left) if left > 0 else 1.0
             state.progress = 1 - (1 - state.progress) * (1 - share)
         self.last_step = now
@@ -65,7 +74,7 @@ class Timetable:
         if now < self.next_time or self.state.progress < self.next_progress:
             return False
         deadline = self.pace.deadline or math.inf
-        return deadline - self._closing_seconds() - now > 3 * self.pause_seconds
+        return deadline - self._reserved_seconds() - now > 3 * self.pause_seconds
 
     def note_validation(self, seconds: float, all_images_seconds: float) -> None:
         self.pause_seconds = seconds
@@ -82,19 +91,27 @@ class Timetable:
             return math.inf  # this is the only one, and nothing hurries it
         return max(IMAGES_SHARE * self._whole_seconds(), LEAST_IMAGE_SECONDS)
 
-    def seconds_for_last_scoring(self) -> float:
-        """Returns how long the best model may spend on the images, now that training is over."""
+    def closing_seconds(self) -> Closing:
+        """Returns the time for the best model, now that training is over."""
+        calibrating = self._calibrating_seconds()
         if self.pace.deadline is None:
-            return math.inf
-        return self.pace.deadline - time.monotonic() - EXIT_SECONDS
+            return Closing(calibrating=calibrating)
+        left = self.pace.deadline - time.monotonic() - EXIT_SECONDS
+        return Closing(left - calibrating, min(calibrating, left))
 
-    def _closing_seconds(self) -> float:
-        """Returns the time for the last validation, for scoring the best model, and to end."""
+    def _calibrating_seconds(self) -> float:
+        is_timed = self.pace.deadline is not None
+        if is_timed and self._whole_seconds() < SHORTEST_CALIBRATED:
+            return 0.0
+        return max(CALIBRATING_SHARE * self._whole_seconds(), LEAST_CALIBRATING_SECONDS)
+
+    def _reserved_seconds(self) -> float:
+        """Returns the time for the last validation, for the best model, and to end."""
         scoring = 0.0
         if self.all_images_seconds:
             on_images = min(self.all_images_seconds, LAST_SCORING_SHARE * self._whole_seconds())
             scoring = COMPILING_SECONDS + on_images
-        return 1.2 * self.pause_seconds + scoring + EXIT_SECONDS
+        return 1.2 * self.pause_seconds + scoring + self._calibrating_seconds() + EXIT_SECONDS
 
     def _whole_seconds(self) -> float:
         if self.pace.deadline is not None:

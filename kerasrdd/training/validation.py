@@ -11,14 +11,13 @@ import numpy as np
 from kerasrdd.data import Dataset
 from kerasrdd.evaluation.assessment import matched
 from kerasrdd.evaluation.results import Results
-from kerasrdd.evaluation.scoring import found_in
+from kerasrdd.evaluation.scoring import found_in, most_candidates_for
 from kerasrdd.evaluation.voc import AP_FIGURES, Scorer
 from kerasrdd.record import Record
 
 if TYPE_CHECKING:
     from kerasrdd.models import Detector
 
-LEAST_CANDIDATES, CANDIDATES_PER_OBJECT = 2000, 50
 # With fewer objects than this a score is mostly noise, so it may take so many times as long.
 LEAST_OBJECTS, MOST_OVERTIME = 100, 3
 THRESHOLD_RANGE = (0.05, 0.7)
@@ -46,26 +45,9 @@ class Validation(NamedTuple):
         return self._replace(record=replace(self.record, threshold=threshold))
 
 
-def in_fair_order(dataset: Dataset) -> Dataset:
-    """Shuffles the images, the same way each time, with one of each class at the front."""
-    order = np.random.default_rng(0).permutation(len(dataset))
-    leading, others = [], []
-    seen: set[int] = set()
-    for sample in (dataset.samples[index] for index in order):
-        labels = set(sample.labels[~sample.difficult].tolist())
-        if labels - seen:
-            leading.append(sample)
-        else:
-            others.append(sample)
-        seen |= labels
-    return replace(dataset, samples=leading + others)
-
-
 def validate(model: "Detector", dataset: Dataset, seconds: float = math.inf) -> Validation:
     """Takes the images in order, until `seconds` have passed since the first, which compiles."""
-    # Early on, nearly every anchor passes the lowest score, and NMS on them all would eat the run.
-    most = LEAST_CANDIDATES + CANDIDATES_PER_OBJECT * max(len(sample.labels) for sample in dataset)
-    predictor = replace(model.predictor(), most_candidates=most)
+    predictor = replace(model.predictor(), most_candidates=most_candidates_for(dataset))
     results = Results(list(model.record.classes), {})
     samples, objects = [], 0
     started, spent = 0.0, 0.0

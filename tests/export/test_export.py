@@ -8,15 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import random_boxes, run, shapes_dataset, shapes_model, shapes_scene
+from helpers import on_keras, random_boxes, run, shapes_dataset, shapes_model, shapes_scene
 
 from kerasrdd import InputError
 from kerasrdd.boxes import nms
 from kerasrdd.export import exporting, graph, onnx
 from kerasrdd.export.export_formats import check_target
 from kerasrdd.imagery.images import scale_image
-from kerasrdd.inference.predictor import Predictor
-from kerasrdd.models.engine import keras_network
 
 RUNNERS = {
     "a.onnx": "import onnxruntime as r; s = r.InferenceSession(path); "
@@ -55,7 +53,7 @@ def test_an_export_gives_the_sources_boxes(name, model, tmp_path):
     command = [sys.executable, "-c", SCRIPT.format(RUNNERS[name]), name, *graph.OUTPUTS]
     subprocess.run(command, cwd=tmp_path, check=True)
     out = np.load(tmp_path / "out.npz")
-    (found,) = Predictor(lambda: keras_network(model), model.record, model.anchors).search([image])
+    (found,) = on_keras(model).search([image])
     assert out["num_detections"].tolist() == [len(found)] and len(found) >= 10
     nearest = np.abs(found.boxes[:, None] - out["boxes"][0]).max(axis=2).argmin(axis=1)
     np.testing.assert_allclose(out["boxes"][0, nearest], found.boxes, atol=0.5)

@@ -18,7 +18,7 @@ from rasters import TURNED, UTM, found_in, write_raster
 from kerasrdd import Augmentation, InputError, open_dataset
 from kerasrdd.boxes import iou
 from kerasrdd.boxes.codings import HISRDDAnchors
-from kerasrdd.data import held_images as pieces
+from kerasrdd.data import tiles
 from kerasrdd.data.adapt import adapted
 from kerasrdd.imagery import raster
 from kerasrdd.imagery import windows as windowing
@@ -138,7 +138,7 @@ def test_a_projected_layer_names_its_crs(tmp_path):
 
 def test_a_large_raster_trains_within_a_memory_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(windowing, "LARGEST_WINDOW", 400)
-    monkeypatch.setattr(pieces, "CACHE_BYTES", 2 * 2**20)
+    monkeypatch.setattr(tiles, "CACHE_BYTES", 2 * 2**20)
     boxes = np.array(
         [[x, y, 50, 20, x + y] for x in range(60, 1200, 150) for y in range(60, 900, 150)]
     )
@@ -151,7 +151,7 @@ def test_a_large_raster_trains_within_a_memory_limit(tmp_path, monkeypatch):
     batches = dataset.batches(model, 4, Augmentation(colour=0, mosaic=False), 0)
     for number in range(0, 120, 6):
         images, targets = batches.batch(number)
-        assert batches.sampler.cache.bytes <= pieces.CACHE_BYTES
+        assert batches.sampler.cache.bytes <= tiles.CACHE_BYTES
         for image, found, labels in zip(images, targets["boxes"], targets["labels"], strict=True):
             assert (
                 image[paint(found[labels == 0] - [0, 0, 3, 3, 0], 64, 64) > 0].min(initial=255)

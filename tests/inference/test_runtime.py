@@ -5,7 +5,9 @@ from helpers import tiny_model
 
 from kerasrdd import HISRDD
 from kerasrdd.export.network import to_openvino
-from kerasrdd.inference.runtime import CompiledNetwork, ov
+from kerasrdd.inference.cpu_networks import CpuNetworks
+from kerasrdd.inference.networks import Demand
+from kerasrdd.inference.runtime import graph_to_bytes, ov
 
 
 def backbone_with_dilation(padding):
@@ -33,11 +35,14 @@ def test_the_openvino_graph_is_fused_and_exact(padding, most_left):
 
 
 def test_a_size_that_keeps_coming_is_compiled_for_and_gives_the_same_outputs():
-    parts = CompiledNetwork.from_graph(to_openvino(tiny_model().forward)).to_parts()
-    network = CompiledNetwork.from_parts(*parts)
+    parts = CpuNetworks(graph_to_bytes(to_openvino(tiny_model().forward))).to_parts()
+    network = CpuNetworks.from_parts(*parts)(Demand())
     image = np.random.default_rng(0).integers(0, 256, (1, 96, 160, 3), np.uint8)
     other = image[:, :64].copy()
-    first, *_, last = ([*network(image)] for _ in range(5))
+    first = [*network(image)]
+    assert not network.fixed
+    network.seconds_on_shape = network.patience
+    *_, last = ([*network(image)] for _ in range(2))
     assert list(network.fixed) == [image.shape]
     np.testing.assert_equal(last, first)
     assert all(network(other)[0].shape[1] < first[0].shape[1] for _ in range(5))

@@ -39,7 +39,7 @@ def search(source, record=RECORD, **options):
         lengths = boxes[:, 2:4].max(axis=1)
         return outputs_for(boxes[(lengths >= 10) & (lengths < 200)], 0, 1, images)
 
-    predictor = Predictor(lambda: network, record, ANCHORS)
+    predictor = Predictor(lambda _: network, record, ANCHORS)
     (found,) = predictor.search([source], SearchOptions(**options))
     return found, sum(shown)
 

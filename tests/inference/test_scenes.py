@@ -46,7 +46,7 @@ def test_objects_on_seams_appear_once_and_whole(scale, flips, monkeypatch):
     boxes = np.column_stack([centres, lengths, np.full(16, 22), random.uniform(0, np.pi, 16)])
     boxes[0] = [120, 120, 150, 14, 0.7]
     boxes = np.vstack([boxes, boxes[0] + [-14, 17, 0, 0, 0]])  # a diagonal neighbour
-    predictor = Predictor(lambda: blob_finder, Record(("a",), scale, tile_size=128), ANCHORS)
+    predictor = Predictor(lambda _: blob_finder, Record(("a",), scale, tile_size=128), ANCHORS)
     (found,) = predictor.search([paint(boxes, 1000, 1000)], SearchOptions(flips=flips))
     assert len(found) == len(boxes) and iou(boxes, found.boxes).max(axis=1).min() > 0.8
 
@@ -55,7 +55,7 @@ def test_windows_of_no_data_are_skipped():
     calls, scene = [], np.zeros((300, 9000, 3), np.uint8)
     scene[100:130, 8800:8900] = 255
     network = lambda images: calls.append(images.shape) or blob_finder(images)  # noqa: E731
-    (found,) = Predictor(lambda: network, Record(("a",)), ANCHORS).search([scene])
+    (found,) = Predictor(lambda _: network, Record(("a",)), ANCHORS).search([scene])
     np.testing.assert_allclose(found.boxes, [[8850, 115, 100, 30, 0]], atol=1e-3)
     assert len(calls) == 1
 
@@ -67,7 +67,7 @@ def test_padding_to_few_sizes_keeps_each_anchors_place():
         return cells, cells
 
     image = np.random.default_rng(0).integers(0, 256, (1, 96, 504, 3), np.uint8)
-    logits, _ = in_few_sizes(network, ANCHORS)(image)
+    logits = in_few_sizes(network, ANCHORS)(image).logits
     np.testing.assert_array_equal(logits, image[:, ::8, ::8].reshape(1, -1, 3))
 
 
@@ -91,7 +91,7 @@ def test_dota_truth_tiled_merged_written_and_scored(real_data, tmp_path, monkeyp
             boxes = fitted([parts[index][1] for index in seen])
             return outputs_for(boxes, sample.labels[seen], len(dataset.classes), images)
 
-        predictor = Predictor(lambda: seen_truth, Record(dataset.classes, tile_size=224), ANCHORS)
+        predictor = Predictor(lambda _: seen_truth, Record(dataset.classes, tile_size=224), ANCHORS)
         (found,) = predictor.search([positions])
         found.path = sample.path
         results.append(found)

@@ -9,13 +9,11 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import ready_to_learn, shapes_scene, tiny_backbone, tiny_model, write_dataset
+from helpers import on_keras, ready_to_learn, shapes_scene, tiny_backbone, tiny_model, write_dataset
 
 import kerasrdd
 from kerasrdd import HISRDD, Augmentation, InputError
 from kerasrdd.boxes import iou
-from kerasrdd.inference.predictor import Predictor
-from kerasrdd.models.engine import keras_network
 
 SAVED = Path(__file__).parents[1] / "saved"
 
@@ -74,7 +72,7 @@ def test_detect_predict_and_keras_agree(trained, shapes):
     model, sample = trained[0], shapes[1][0]
     image = sample.read()[:90, :125]
     found = model.detect(image)
-    (exact,) = Predictor(lambda: keras_network(model), model.record, model.anchors).search([image])
+    (exact,) = on_keras(model).search([image])
     assert len(found) == len(exact) == 2
     assert iou(found.boxes, exact.boxes).max(axis=1).min() > 0.85
     predicted = model.predict(np.stack([image, 0 * image]))

@@ -12,7 +12,6 @@ from kerasrdd.training import timetable
 from kerasrdd.training.recipe import Recipe
 from kerasrdd.training.run_folder import RunState
 from kerasrdd.training.timetable import Pace, Timetable
-from kerasrdd.training.validation import in_fair_order
 
 
 @pytest.mark.parametrize("all_images_seconds", [1, 20, 300])
@@ -31,8 +30,11 @@ def test_ten_minutes_draw_a_curve_and_are_used(all_images_seconds, monkeypatch):
             state.log.append({})
             left_out = all_images_seconds if on_images < all_images_seconds else 0
             table.note_validation(compiling_seconds + on_images, left_out)
+    closing = table.closing_seconds()
     if left_out:
-        now += min(compiling_seconds + left_out, table.seconds_for_last_scoring())
+        now += min(compiling_seconds + left_out, closing.scoring)
+    assert closing.calibrating >= timetable.LEAST_CALIBRATING_SECONDS
+    now += closing.calibrating
     assert len(state.log) >= 8 and validating < 0.12 * 600
     assert 585 < now <= 600 - timetable.EXIT_SECONDS + 1e-9
 
@@ -45,7 +47,7 @@ def test_callbacks_validations_fall_on_the_ends_of_epochs():
 def test_the_first_validation_images_hold_every_class():
     dataset = shapes_dataset(range(30))
     dataset.samples[:-1] = [sample.only(sample.labels == 0) for sample in dataset.samples[:-1]]
-    ordered = in_fair_order(dataset)
+    ordered = dataset.in_fair_order()
     assert ordered[:2].used_classes() == {"bar", "square"}
     assert sorted(s.name for s in ordered) == sorted(s.name for s in dataset)
 

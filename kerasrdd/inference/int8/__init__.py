@@ -1,0 +1,1 @@
+"""Runs a network's convolutions in 8 bits."""
