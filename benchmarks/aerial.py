@@ -14,11 +14,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from timing import seconds
+from timing import median_seconds
 
 import kerasrdd
 
-SIDE, WARM_UPS, REPEATS = 1024, 12, 15
+SIDE, REPEATS = 1024, 31
 
 
 def f1_at(model, sample, name, zoom):
@@ -35,11 +35,6 @@ def false_boxes_a_megapixel(model, folder):
     return sum(map(len, results)) / sum(np.prod(found.shape) / 1e6 for found in results)
 
 
-def median_seconds(model, path, **options):
-    times = [seconds(lambda: model.detect(path, **options)) for _ in range(WARM_UPS + REPEATS)]
-    return statistics.median(times[WARM_UPS:])
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes")
@@ -54,7 +49,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "part.jpg")
         cv2.imwrite(str(path), sample.read()[:SIDE, :SIDE, ::-1])
-        found, given = median_seconds(model, path), median_seconds(model, path, scale=1.0)
+        found = median_seconds(model.detect, path, repeats=REPEATS)
+        given = median_seconds(lambda: model.detect(path, scale=1.0), repeats=REPEATS)
         scales = model.detect(path).scales
     print(f"| Scales {scales}: {1e3 * found:.0f} ms | Scale 1: {1e3 * given:.0f} ms |")
     for zoom in (0.5, 1, 2):

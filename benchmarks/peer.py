@@ -34,10 +34,11 @@ def run_side(folder, python, script, *arguments):
     return json.loads(run(folder, python, os.path.abspath(script), *arguments).splitlines()[-1])
 
 
-def yolo(export_size=None):
+def yolo(export_size=None, int8=False):
     """Returns YOLO26n-OBB, or its OpenVINO export's folder. This runs in the peer's Python.
 
-    It is built offline from its own config, with random weights, so it finds no boxes.
+    It is built offline from its own config, with random weights, so it finds no boxes. Its 8-bit
+    export is calibrated on the images of `calibration.yaml`.
     """
     from ultralytics import YOLO, settings
 
@@ -46,9 +47,10 @@ def yolo(export_size=None):
         YOLO("yolo26n-obb.yaml").save("peer.pt")
     if export_size is None:
         return YOLO("peer.pt")
-    export = Path(f"peer{export_size}_openvino_model")
+    export = Path(f"peer{export_size}{'_int8' * int8}_openvino_model")
     if not export.exists():
-        Path(YOLO("peer.pt").export(format="openvino", imgsz=export_size)).rename(export)
+        options = {"int8": True, "data": os.path.abspath("calibration.yaml")} if int8 else {}
+        Path(YOLO("peer.pt").export(format="openvino", imgsz=export_size, **options)).rename(export)
     return str(export)
 
 

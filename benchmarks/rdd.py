@@ -6,10 +6,14 @@ network in float32; ours is timed from an RGB array to final boxes.
 
 import numpy as np
 import torch
+from peer import row
 from timing import median_seconds
 from torch import nn
 
 import kerasrdd
+from kerasrdd.export.network import to_openvino
+from kerasrdd.inference.int8.calibration import Calibration, digest_of
+from kerasrdd.inference.int8.measuring import measure
 
 SIDE, CLASSES, ANCHORS, WIDTH = 768, 15, 21, 256
 
@@ -67,8 +71,11 @@ def main():
     batch = torch.from_numpy(image).permute(2, 0, 1)[None].contiguous() / 255
     with torch.inference_mode():
         theirs = median_seconds(peer, batch, repeats=5)
-    ours = median_seconds(model.detect, image, repeats=5)
-    print(f"ours {1e3 * ours:.0f} ms, PyTorch {1e3 * theirs:.0f} ms, ratio {theirs / ours:.2f}")
+    row("Uncalibrated", 1e3 * median_seconds(model.detect, image, repeats=5), 1e3 * theirs, "ms")
+    # Random weights could not pass `calibrate`'s check, so they are only measured.
+    levels = measure(to_openvino(model.forward), [image[:256, :256].copy()])
+    model.calibration = Calibration(digest_of(model.get_weights()), levels)
+    row("In 8 bits", 1e3 * median_seconds(model.detect, image, repeats=5), 1e3 * theirs, "ms")
 
 
 if __name__ == "__main__":

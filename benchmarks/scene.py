@@ -48,10 +48,10 @@ def write_mosaic(path, dataset, side):
 
 def our_side(model, scale):
     """Runs the command's own path, from the cache, and reports its time and peak memory."""
-    from kerasrdd.inference.reading import SceneReader
-
     from kerasrdd.cli.model import open_predictor
     from kerasrdd.imagery.opening import open_scene
+    from kerasrdd.inference.networks import Demand
+    from kerasrdd.inference.search import SceneSearch
     from kerasrdd.options import SearchOptions
 
     predictor, scene, started = open_predictor(model), open_scene("scene.tif"), time.perf_counter()
@@ -61,11 +61,10 @@ def our_side(model, scale):
     # Not getrusage, whose peak is inherited from the parent.
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     scale = scale or predictor.record.scale
-    first, second, *rest = SceneReader(scene, predictor.record, predictor.anchors, None).windows(
-        scale
-    )
+    search = SceneSearch(scene.shape, None, predictor.record, predictor.anchors)
+    first, second, *rest = search.windows(scale)
     tile = np.ascontiguousarray(scene.read(first, scale)[None, :1024, :1024])
-    bare = tile[0, ..., 0].size / median_seconds(predictor.network(), tile, repeats=31)
+    bare = tile[0, ..., 0].size / median_seconds(predictor.networks(Demand()), tile, repeats=31)
     return {
         "seconds": spent,
         "peak_mb": peak / 1024,

@@ -78,7 +78,11 @@ class Detections(ImageBoxes):
         captions: bool | Sequence[str] | None = None,
         colours: Colours = None,
     ) -> "Axes":
-        """Shows what `draw` returns on Matplotlib axes, new ones by default, and returns them."""
+        """Shows what `draw` returns on Matplotlib axes, new ones by default, and returns them.
+
+        Example:
+            >>> found.plot(captions=False).set_title("Ships")
+        """
         picture = self.draw(image, line_width=line_width, captions=captions, colours=colours)
         if ax is None:
             from matplotlib import pyplot
@@ -129,6 +133,10 @@ class Detections(ImageBoxes):
 
         With a label `format`, such as "yolo", `path` is a folder. A file that kerasrdd didn't
         write, or that has been changed since, is replaced only with `overwrite`.
+
+        Example:
+            >>> found.save("ships.gpkg")
+            >>> found.save("labels/", "yolo")
         """
         save_detections(self, path, format, overwrite=overwrite)
 

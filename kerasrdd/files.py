@@ -63,19 +63,24 @@ def list_files(root: Path, suffixes: tuple[str, ...]) -> list[Path]:
 
 def check_file(path: Path) -> int:
     """Returns a file's size in bytes."""
+    return file_status(path).st_size
+
+
+def file_status(path: Path) -> os.stat_result:
     try:
         status = os.stat(path)
     except (FileNotFoundError, NotADirectoryError) as error:
         raise InputError(f"{path}: no such file") from error
     if not stat.S_ISREG(status.st_mode):
         raise InputError(f"{path}: not a file")
-    return status.st_size
+    return status
 
 
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     if check_file(path) > limit:
         raise InputError(f"{path}: larger than the limit of {limit // 2**20} MB")
-    return path.read_bytes()
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:

@@ -47,6 +47,9 @@ class Record:
         finds_scale: Whether `detect` works out from each image which scales to search it at.
         channels: The depth of the network's input: 3 for colour or grey, or else the number
             of `bands`.
+
+    Example:
+        >>> model.record = dataclasses.replace(model.record, threshold=0.5)
     """
 
     classes: tuple[str, ...]

@@ -1,7 +1,9 @@
 """The notebooks and the manual's Python examples run, with training cut to a few steps."""
 
+import io
 import json
 import re
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -15,6 +17,8 @@ import pytest
 from helpers import write_dataset
 from rasters import write_raster
 
+import kerasrdd
+from kerasrdd.boxes import iou
 from kerasrdd.data.generated import radar_scene
 
 ROOT = Path(__file__).parents[1]
@@ -76,6 +80,17 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch):
         keras.config.set_max_steps_per_epoch(None)
         keras.config.set_dtype_policy("float32")
     assert "kerasrdd" in names
+    if page == "cookbook.md":
+        check_the_served_export(names, scenes["s0"][1])
+
+
+def check_the_served_export(names, ships):
+    content, statuses = Path("harbour.jpg").read_bytes(), []
+    request = {"wsgi.input": io.BytesIO(content), "CONTENT_LENGTH": len(content)}
+    (body,) = names["app"](request, lambda status, headers: statuses.append(status))
+    assert statuses == ["200 OK"]
+    for found in ([row["box"] for row in json.loads(body)], names["boxes"][names["kept"]]):
+        assert len(found) == len(ships) and iou(ships, found).max(axis=1).min() > 0.5
 
 
 def test_every_link_in_the_manual_leads_somewhere():
@@ -88,3 +103,10 @@ def test_every_link_in_the_manual_leads_somewhere():
             headings = re.findall(r"(?m)^#+ (.*)", file.read_text("utf-8")) if heading else []
             slugs = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
             assert not heading or heading in slugs, f"{page.name}: {target}#{heading}"
+
+
+def test_the_api_reference_is_up_to_date_and_whole():
+    builder = runpy.run_path(ROOT / "docs/build_api.py")
+    page = builder["PAGE"].read_text("utf-8")
+    assert page == builder["page"](), "run docs/build_api.py"
+    assert all(f"### `kerasrdd.{name}`" in page for name in kerasrdd.__all__)

@@ -32,7 +32,12 @@ def columns(array: Array) -> list[Array]:
 
 
 def canonical(boxes: Array, xp: Any = np) -> Array:
-    """Returns the same rectangles (..., 5) in RDD's form: the angle within [-pi/4, pi/4)."""
+    """Returns the same rectangles (..., 5) in RDD's form: the angle within [-pi/4, pi/4).
+
+    Example:
+        >>> canonical(np.array([0, 0, 40, 10, np.pi / 2]))
+        array([ 0.,  0., 10., 40.,  0.])
+    """
     cx, cy, w, h, angle = columns(xp.asarray(boxes, np.float64) if xp is np else boxes)
     # The nudge puts an angle within rounding error of 45 degrees on one side, always.
     turns = xp.floor(angle / (np.pi / 2) + 0.5 + 1e-9)
@@ -53,14 +58,24 @@ def corner_offsets(w: Array, h: Array, angle: Array, xp: Any = np) -> tuple[Arra
 
 
 def to_corners(boxes: ArrayLike) -> np.ndarray:
-    """Returns (N, 4, 2) corners, clockwise on screen from the unturned box's top left."""
+    """Returns (N, 4, 2) corners, clockwise on screen from the unturned box's top left.
+
+    Example:
+        >>> to_corners(np.array([[2.0, 1, 4, 2, 0]])).tolist()
+        [[[0.0, 0.0], [4.0, 0.0], [4.0, 2.0], [0.0, 2.0]]]
+    """
     cx, cy, w, h, angle = columns(as_boxes(boxes))
     x, y = corner_offsets(w, h, angle)
     return np.stack([(x + cx).T, (y + cy).T], axis=-1)
 
 
 def from_corners(corners: ArrayLike) -> np.ndarray:
-    """Returns the smallest box around each of (N, 4, 2) corners, whatever their order."""
+    """Returns the smallest box around each of (N, 4, 2) corners, whatever their order.
+
+    Example:
+        >>> from_corners([[[0, 0], [4, 0], [4, 2], [0, 2]]])
+        array([[2., 1., 4., 2., 0.]])
+    """
     points = np.asarray(corners, np.float64).reshape(-1, 4, 2)
     points = np.sort(points[..., 0] + 1j * points[..., 1], axis=1)
     # The smallest rectangle has a side along the line through some two of the corners.
@@ -87,7 +102,12 @@ def envelopes(boxes: Array, xp: Any = np) -> Array:
 
 
 def to_xyxy(boxes: ArrayLike) -> np.ndarray:
-    """Returns each box's upright envelope as (N, 4): left, top, right, bottom."""
+    """Returns each box's upright envelope as (N, 4): left, top, right, bottom.
+
+    Example:
+        >>> to_xyxy(np.array([[2.0, 1, 4, 2, 0]]))
+        array([[0., 0., 4., 2.]])
+    """
     cx, cy, w, h, _ = columns(envelopes(as_boxes(boxes)))
     return np.stack([cx - w / 2, cy - h / 2, cx + w / 2, cy + h / 2], axis=1)
 
@@ -100,7 +120,12 @@ def bounds(shapes: np.ndarray) -> np.ndarray:
 
 
 def from_upright(boxes: Array, box_format: str, xp: Any = np) -> Array:
-    """Returns (..., 5) boxes from (..., 4) in one of `UPRIGHT_FORMATS`, named as in Keras."""
+    """Returns (..., 5) boxes from (..., 4) in one of `UPRIGHT_FORMATS`, named as in Keras.
+
+    Example:
+        >>> from_upright(np.array([0.0, 0, 4, 2]), "xyxy")
+        array([2., 1., 4., 2., 0.])
+    """
     if box_format not in UPRIGHT_FORMATS:
         raise ValueError(f"the box format must be one of {UPRIGHT_FORMATS}, not {box_format!r}")
     x, y, w, h = columns(xp.asarray(boxes, np.float64) if xp is np else boxes)

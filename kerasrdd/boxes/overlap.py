@@ -21,6 +21,10 @@ def iou(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     """Returns the (N, M) intersection over union of boxes (N, 5) and (M, 5).
 
     A box without area overlaps nothing, not even itself.
+
+    Example:
+        >>> iou([[2, 1, 4, 2, 0]], [[1, 1, 2, 2, 0]])
+        array([[0.5]])
     """
     a, b = as_boxes(a, "a"), as_boxes(b, "b")
     rows, cols = touching_pairs(to_xyxy(a), to_xyxy(b))

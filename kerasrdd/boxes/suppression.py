@@ -17,6 +17,10 @@ def nms(
 
     A box is dropped when its IoU with a better, kept box is above `threshold`. With `labels`,
     only boxes of one label compete. Of equal scores, the earlier counts as better.
+
+    Example:
+        >>> nms([[2, 1, 4, 2, 0], [1, 1, 2, 2, 0]], [0.6, 0.9], threshold=0.3)
+        array([1])
     """
     boxes, scores = as_boxes(boxes), np.asarray(scores, np.float64)
     labels = np.zeros(len(boxes), int) if labels is None else np.asarray(labels)

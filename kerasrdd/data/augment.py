@@ -31,6 +31,9 @@ class Augmentation:
         flip: Whether half of the tiles are mirrored.
         colour: The strength of changes in brightness, gamma, haze, saturation and hue.
         mosaic: Whether small objects are shown four views to a tile.
+
+    Example:
+        >>> dataset.pipeline(model, augment=kerasrdd.Augmentation(rotation=15, flip=False))
     """
 
     rotation: float = 180.0

@@ -18,6 +18,7 @@ from kerasrdd.data.tiles import TileSampler
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
 from kerasrdd.formats.coco import CocoTruth
+from kerasrdd.imagery.sidecars import listing_folders_once
 from kerasrdd.names import class_key, distinct, spellings
 from kerasrdd.record import Record
 
@@ -37,6 +38,10 @@ class Dataset:
 
     Attributes:
         problems: What the reader left out, and why.
+
+    Example:
+        >>> dataset = kerasrdd.open_dataset("ships/", "train")
+        >>> len(dataset), dataset.classes, dataset[0].boxes
     """
 
     samples: list[Sample]
@@ -76,6 +81,7 @@ class Dataset:
         """Returns the dataset with each object's upright envelope for its box."""
         return replace(self, samples=[sample.as_upright() for sample in self])
 
+    @listing_folders_once()
     def squared(self) -> "Dataset":
         """Returns the dataset as a model sees it: in pixels that are square on the ground."""
         return replace(self, samples=[sample.squared() for sample in self])
@@ -195,6 +201,9 @@ class Dataset:
         `augment=True` stands for `self.augmentation()`. Call `model.adapt` first: the scale and
         tile size are read here. Where Keras is not on TensorFlow, this is a `PyDataset`.
         Tiles are made by a few threads; or, to keep up with a GPU, by so many `processes`.
+
+        Example:
+            >>> model.fit(dataset.pipeline(model, batch_size=8, augment=True), epochs=20)
         """
         import keras
 

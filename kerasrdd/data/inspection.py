@@ -16,11 +16,13 @@ from kerasrdd.detections import Detections
 from kerasrdd.errors import InputError
 from kerasrdd.files import PathLike
 from kerasrdd.formats.splits import TRAINING_NAMES, VALIDATION_NAMES
+from kerasrdd.imagery.sidecars import listing_folders_once
 from kerasrdd.names import class_key
 
 SIZE_PERCENTILES = {"least": 0, "p10": 10, "median": 50, "p90": 90, "most": 100}
 
 
+@listing_folders_once()
 def inspect(dataset: Dataset) -> dict[str, Any]:
     """Returns `format`, `images`, `objects`, `classes`, `sizes` (long sides) and `problems`."""
     labels = np.concatenate([sample.labels for sample in dataset])

@@ -52,6 +52,10 @@ class Sample:
         difficult: (N,) objects that training and evaluation neither reward nor punish.
         origin: The dataset that it came from, if that was combined with others.
         is_squared: Whether its labels and its scene are in resampled, square ground pixels.
+
+    Example:
+        >>> sample = dataset[0]
+        >>> sample.read(), sample.boxes, sample.labels
     """
 
     name: str

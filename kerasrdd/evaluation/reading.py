@@ -18,6 +18,9 @@ def read_detections(path: PathLike) -> list[Detections]:
     """Returns each image's detections from a JSON, CSV, GeoJSON or COCO file, or a DOTA folder.
 
     The other label formats are for labelling tools: `open_dataset` reads them.
+
+    Example:
+        >>> first, *others = kerasrdd.read_detections("found.json")
     """
     file = read_result_file(Path(path).expanduser())
     results = []

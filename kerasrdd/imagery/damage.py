@@ -92,6 +92,8 @@ def _libjpeg_complaint(content: bytes) -> str:
         simplejpeg.decode_jpeg(content, "GRAY", min_height=1, min_width=1)  # at an eighth
     except ValueError as error:
         return str(error)
+    except KeyError:  # simplejpeg has no name for 4:4:1, which turning a 4:1:1 file gives
+        return "unchecked"
     return ""
 
 

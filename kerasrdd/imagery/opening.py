@@ -12,6 +12,7 @@ from kerasrdd.imagery.picture import Picture
 from kerasrdd.imagery.picture_files import header_shape, tiff_orientation
 from kerasrdd.imagery.placing import map_georeference, world_file
 from kerasrdd.imagery.scene import Scene
+from kerasrdd.imagery.sidecars import may_have_sidecars
 from kerasrdd.record import Bands, Stretch
 from kerasrdd.xml_files import read_xml
 
@@ -36,6 +37,8 @@ def open_scene(source: Any, bands: Bands = None, stretch: Stretch = None) -> Sce
 
 def _picture(path: Path, bands: Bands, stretch: Stretch) -> Picture:
     picture = Picture(path, bands, stretch)
+    if not may_have_sidecars(path):
+        return picture
     driver = SIDECAR_DRIVERS.get(path.suffix.lower())
     if driver and os.path.exists(f"{path}.aux.xml"):
         described = _raster(path, driver)

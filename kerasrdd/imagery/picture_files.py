@@ -1,6 +1,5 @@
 """Decodes picture files whole, and reads their headers."""
 
-import os
 import struct
 from functools import cache, lru_cache
 from pathlib import Path
@@ -11,13 +10,14 @@ import numpy as np
 import simplejpeg  # type: ignore[import-untyped]
 
 from kerasrdd.errors import InputError
-from kerasrdd.files import check_file, read_bytes
+from kerasrdd.files import file_status, read_bytes
 from kerasrdd.imagery.damage import JPEG_START, check_jpeg
 from kerasrdd.imagery.images import MAX_FILE_BYTES, MAX_PIXELS
 from kerasrdd.imagery.pixels import Block
 
 EXIF_ORIENTATION = 0x0112
 TRANSPOSING, THEN_MIRRORED, THEN_UPSIDE_DOWN = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
+JPEG_COLOURS = {"YCbCr": "RGB", "Gray": "GRAY"}
 HEADER_BYTES = 4096
 UNREADABLE_HEADER = (SyntaxError, OSError, ValueError, struct.error)
 
@@ -36,9 +36,11 @@ def decode_image(path: Path, turned: bool = True, alpha_as_band: bool = False) -
     content = read_bytes(path, MAX_FILE_BYTES)
     if not content:
         raise InputError(f"{path}: the file is empty")
-    if content.startswith(JPEG_START):
-        check_jpeg(content, path)
     header = header_of(path)
+    if content.startswith(JPEG_START):
+        if (image := _sound_jpeg(content)) is not None:
+            return Block(_upright(image, header.orientation) if turned else image)
+        check_jpeg(content, path)
     flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
     if header.has_alpha:
         flags = cv2.IMREAD_UNCHANGED  # which keeps the alpha band, and ignores EXIF
@@ -69,8 +71,7 @@ def header_of(path: Path) -> Header:
 
 
 def file_version(path: Path) -> tuple[int, ...]:
-    check_file(path)
-    status = os.stat(path)
+    status = file_status(path)
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
@@ -85,6 +86,17 @@ def tiff_orientation(path: Path) -> int:
             return exif.get(EXIF_ORIENTATION, 1)
         except UNREADABLE_HEADER:
             return 1
+
+
+def _sound_jpeg(content: bytes) -> np.ndarray | None:
+    """Decodes a plain JPEG of which libjpeg has no complaint, which then needs no other check."""
+    try:
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(content)
+        if height * width > MAX_PIXELS or colours not in JPEG_COLOURS:
+            return None
+        return simplejpeg.decode_jpeg(content, JPEG_COLOURS[colours])
+    except (ValueError, KeyError):  # the latter, for a rare kind of subsampling
+        return None
 
 
 def _decoded(content: bytes, flags: int, path: Path) -> np.ndarray:

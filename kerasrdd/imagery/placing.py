@@ -1,13 +1,13 @@
 """Finds an image's georeference, in its own file or in the files beside it."""
 
 import math
-import os
 from pathlib import Path
 from typing import Any
 
 from kerasrdd.errors import InputError
 from kerasrdd.files import read_text
 from kerasrdd.imagery.georeference import WGS84, Georeference
+from kerasrdd.imagery.sidecars import beside
 from kerasrdd.imagery.transforms import spans_an_area
 
 LARGEST_SIDECAR = 2**20  # bytes
@@ -47,13 +47,7 @@ def map_georeference(
 def world_file(path: Path) -> Path | None:
     """Returns the world file beside an image: for `a.png`, `a.pgw`, `a.pngw` or `a.wld`."""
     suffix = path.suffix.lower()
-    return _beside(path, (f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld")) if suffix else None
-
-
-def _beside(path: Path, suffixes: tuple[str, ...]) -> Path | None:
-    stem, _ = os.path.splitext(path)
-    names = (stem + spelt for suffix in suffixes for spelt in (suffix, suffix.upper()))
-    return next((Path(name) for name in names if os.path.isfile(name)), None)
+    return beside(path, (f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld")) if suffix else None
 
 
 def _world_transform(path: Path) -> Any:
@@ -74,7 +68,7 @@ def _world_transform(path: Path) -> Any:
 
 
 def _projection(path: Path) -> Any:
-    file = _beside(path, (".prj", f"{path.suffix}.prj"))
+    file = beside(path, (".prj", f"{path.suffix}.prj"))
     if file is None:
         return None
     import rasterio

@@ -1,7 +1,7 @@
 """Works out from a scene itself which scales to search it at.
 
 Coarse scales are cheap, so they come first. Each finer one costs four times the last, and is
-added unless the objects seen so far are all large and it shows nothing new.
+added unless it is costly, the objects seen so far are all large, and it shows nothing new.
 """
 
 import math
@@ -16,11 +16,12 @@ from kerasrdd.record import Record
 
 SURE = 0.4  # the least score of a box that counts as evidence
 # Roots of a box's area, in the pixels that the network sees.
-TINY_SIZE, AMPLE_SIZE = 12.0, 20.0
+TINY_SIZE, AMPLE_SIZE = 12.0, 32.0
 TINY_SHARE, LEAST_TINY = 0.3, 3
-NEW_SHARE = 0.25  # of the evidence so far, which a finer scale must add
+NEW_SHARE = 0.1  # of the evidence so far, which a finer scale must add
 SMALLEST_IMAGE = 256  # the long side of the coarsest search, beyond the record's own halvings
 MOST_EXTRA_HALVINGS = 2
+CHEAP_PIXELS = 2**21  # a search of fewer is always made: small objects hide among large ones
 PROBE_SIDE, PROBES = 512, 8
 PROBED_PIXELS = 4 * PROBES * PROBE_SIDE**2  # a smaller search is made whole
 
@@ -57,12 +58,15 @@ def find_scales(searcher: Searcher, record: Record) -> dict[float, ScoredBoxes]:
 
 def _is_too_near(searcher: Searcher, found: dict[float, ScoredBoxes], scale: float) -> bool:
     """Whether the objects are all large already, and `scale` would show only their details."""
+    pixels = math.prod(searcher.shape) * scale**2
+    if pixels <= CHEAP_PIXELS:
+        return False
     known = _sure(found[scale / 2])
     if not len(known):
         known = _sure(concatenate(list(found.values())))
     if not len(known) or np.percentile(sizes_of(known), 20) * scale / 2 < AMPLE_SIZE:
         return False
-    if math.prod(searcher.shape) * scale**2 <= PROBED_PIXELS:
+    if pixels <= PROBED_PIXELS:
         finer, seen_share = searcher.whole(scale), 1.0
     else:
         probes = _probes(searcher.shape, known, scale)

@@ -24,6 +24,9 @@ class FCOS(Detector):
         head: "light", "plain4" or "plain2": the variants of the HISFCOS paper's Table 5.
         limits: The distances, in pixels, at which each level hands over to the next.
         norms: False leaves the norms out of the pyramid and head, as the nano size does.
+
+    Example:
+        >>> model = kerasrdd.FCOS(["cat", "dog"], "resnet18")
     """
 
     default_head: ClassVar[str] = "plain4"
@@ -66,7 +69,11 @@ class FCOS(Detector):
 
 @keras.saving.register_keras_serializable("kerasrdd")
 class HISFCOS(FCOS):
-    """FCOS with a pyramid of half-inverted stage blocks, and the light head."""
+    """FCOS with a pyramid of half-inverted stage blocks, and the light head.
+
+    Example:
+        >>> model = kerasrdd.HISFCOS(["cat", "dog"], "resnet18")
+    """
 
     default_head = "light"
     default_limits = (32, 96, 192, 384)

@@ -81,6 +81,9 @@ class Fitting(Predicting):
                 and lowers over the epochs that it is asked for.
             bounding_box_format: What four-column boxes mean: "xyxy", "xywh", "center_xywh" or
                 "yxyx". Five-column boxes need no format.
+
+        Example:
+            >>> model.compile(bounding_box_format="xyxy")
         """
         if kwargs.get("loss") is not None or kwargs.get("metrics"):
             raise InputError("a detector has its own loss and metrics; see `detection_loss`")

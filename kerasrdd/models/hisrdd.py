@@ -29,6 +29,9 @@ class HISRDD(Detector):
         width: The channels of the pyramid and head.
         frozen_stages: How many of a named backbone's early stages `fit` leaves alone.
         backbone_norm: A ResNet's norms: "frozen" or "batch".
+
+    Example:
+        >>> model = kerasrdd.HISRDD(["ship", "buoy"])
     """
 
     def __init__(

@@ -65,6 +65,9 @@ class Predicting(DetectorNetwork):
 
         The images are taken as they are, not scaled. Results are padded with -1 to the most
         that any image has, so none is cut off.
+
+        Example:
+            >>> model.predict(images)["boxes"]  # (B, most, 5)
         """
         callbacks = keras.callbacks.CallbackList(callbacks, model=self, verbose=0, steps=steps)
         callbacks.on_predict_begin()

@@ -33,6 +33,9 @@ class RDD(Detector):
         levels: Pyramid levels: five in the paper, or four for UCAS-AOD.
         loss: Options for `RDDLoss`. With none, the loss is the paper's.
         standardize: False gives a ResNet pixels over 255, as the authors' checkpoints expect.
+
+    Example:
+        >>> model = kerasrdd.RDD(["ship"], "resnet50")
     """
 
     def __init__(

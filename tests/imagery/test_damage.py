@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from helpers import read_image
+from PIL import Image
 from rasters import speckled_sea, write_raster
 
 from kerasrdd import InputError
@@ -78,3 +79,26 @@ def test_harmless_oddities_of_a_jpeg_pass(content, tmp_path):
     (tmp_path / "odd.jpg").write_bytes(content)
     open_scene(tmp_path / "odd.jpg").check()
     np.testing.assert_array_equal(*(read_image(tmp_path / n) for n in ("odd.jpg", "clean.jpg")))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(("mode", "subsampling"), [("RGB", 0), ("RGB", 2), ("L", 0)])
+def test_a_sound_jpeg_has_opencvs_pixels(mode, subsampling, orientation, tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (37, 53, 3), np.uint8)
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(noise).convert(mode).save(
+        tmp_path / "a.jpg", exif=exif, subsampling=subsampling
+    )
+    wanted = cv2.imread(str(tmp_path / "a.jpg"), cv2.IMREAD_COLOR_RGB)
+    np.testing.assert_array_equal(open_scene(tmp_path / "a.jpg").read(), wanted)
+
+
+def test_a_jpeg_of_rare_subsampling_is_read(tmp_path):
+    grey = np.full((64, 64, 3), 90, np.uint8)
+    options = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_411]
+    content = bytearray(cv2.imencode(".jpg", grey, options)[1])
+    content[content.index(b"\xff\xc0") + 11] = 0x14  # 4:4:1, as after a lossless quarter turn
+    (tmp_path / "a.jpg").write_bytes(content)
+    open_scene(tmp_path / "a.jpg").check()
+    np.testing.assert_array_equal(open_scene(tmp_path / "a.jpg").read(), grey)

@@ -51,6 +51,12 @@ def test_large_and_small_objects_are_each_found_once_for_little_more_work():
     assert len(found) == len(boxes) and iou(boxes, found.boxes).max(axis=1).min() > 0.8
 
 
+def test_small_objects_that_only_the_full_size_shows_are_found_beside_large_ones():
+    boxes = np.vstack([grid(3, 16, 40), [[350, 350, 180, 90, 0]]])
+    found, _ = search(paint(boxes, 512, 512) | 9)
+    assert len(found) == len(boxes)
+
+
 def test_tiny_objects_are_enlarged_whatever_the_threshold():
     boxes = np.vstack([grid(3, 12, 40), grid(3, 6, 40, start=160)])
     image = paint(boxes, 300, 300)

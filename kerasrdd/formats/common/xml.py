@@ -23,7 +23,7 @@ def numbers(element: Element, tags: Iterable[str], where: str) -> list[float]:
     """Returns the numbers in these child elements."""
     texts = {child.tag: child.text for child in element}
     try:
-        return parse_numbers([texts.get(tag) for tag in tags], where)
+        return parse_numbers(list(map(texts.get, tags)), where)
     except InputError:
         return [parse_number(texts.get(tag), f"{where}, <{tag}>") for tag in tags]
 
