@@ -6,9 +6,11 @@ The network's own time is that of running it alone, afterwards, on as many image
 """
 
 import argparse
+import math
 import time
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from timing import median_seconds
@@ -20,14 +22,16 @@ from kerasrdd.models.calibrating import with_altered_images
 
 
 def timed_scores(predictor, dataset):
-    network, shapes = predictor.networks(Demand()), Counter()
+    network, shapes = predictor.networks(Demand(lowest_logit=math.inf)), Counter()
 
-    def counting(images):
+    def counting(demand, images):
         shapes[images.shape] += 1
-        return network(images)
+        return predictor.networks(demand)(images)
 
     started = time.perf_counter()
-    scores = kerasrdd.evaluate(replace(predictor, networks=lambda _: counting), dataset)
+    scores = kerasrdd.evaluate(
+        replace(predictor, networks=lambda demand: partial(counting, demand)), dataset
+    )
     spent = time.perf_counter() - started
     own = sum(
         count * median_seconds(network, np.ones(shape, np.uint8), repeats=min(count, 21))

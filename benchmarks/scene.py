@@ -64,7 +64,9 @@ def our_side(model, scale):
     search = SceneSearch(scene.shape, None, predictor.record, predictor.anchors)
     first, second, *rest = search.windows(scale)
     tile = np.ascontiguousarray(scene.read(first, scale)[None, :1024, :1024])
-    bare = tile[0, ..., 0].size / median_seconds(predictor.networks(Demand()), tile, repeats=31)
+    bare = tile[0, ..., 0].size / median_seconds(
+        predictor.networks(Demand(lowest_logit=np.inf)), tile, repeats=31
+    )
     return {
         "seconds": spent,
         "peak_mb": peak / 1024,

@@ -13,7 +13,7 @@ def touching_pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray
     if len(a) * len(b) <= ALL_PAIRS_LIMIT:
         touch = (a[:, None, 0] <= b[:, 2]) & (a[:, None, 2] >= b[:, 0])
         touch &= (a[:, None, 1] <= b[:, 3]) & (a[:, None, 3] >= b[:, 1])
-        rows, cols = np.nonzero(touch)
+        rows, cols = np.divmod(np.flatnonzero(touch), max(len(b), 1))  # quicker than nonzero
         return rows, cols
 
     # Cut the plane into level bands, lay the bands end to end, and sweep along that one line.

@@ -36,17 +36,14 @@ def nms(
     order = np.argsort(-scores)
     if (np.diff(scores[order]) == 0).any():  # only ties need the far slower stable sort
         order = np.argsort(-scores, kind="stable")
-    ranked = _RankedBoxes(boxes.take(order, axis=0), threshold)
-    labels = labels[order]
-    by_label = np.argsort(labels, kind="stable")
-    groups = np.split(by_label, np.unique(labels[by_label], return_index=True)[1][1:])
-    return order[np.sort(np.concatenate([ranked.survivors(group) for group in groups]))]
+    ranked = _RankedBoxes(boxes.take(order, axis=0), labels[order], threshold)
+    return order[ranked.survivors()]
 
 
 class _RankedBoxes:
     """Boxes in falling order of score, addressed by rank."""
 
-    def __init__(self, boxes: np.ndarray, threshold: float) -> None:
+    def __init__(self, boxes: np.ndarray, labels: np.ndarray, threshold: float) -> None:
         self.boxes, self.threshold = boxes, threshold
         self.envelopes, self.upright = to_xyxy(boxes), not boxes[:, 4].any()
         self.areas = boxes[:, 2] * boxes[:, 3]
@@ -55,14 +52,20 @@ class _RankedBoxes:
         # is over t of each envelope's width: they still touch with t / 2 cut from every side.
         margin = (self.envelopes[:, 2:] - self.envelopes[:, :2]) * (0.499 * min(threshold, 0.5))
         self.cores = self.envelopes + np.concatenate([margin, -margin], axis=1)
+        # Each label's boxes are moved aside, so that all labels are settled at once and never meet.
+        if len(boxes):
+            spacing = np.ptp(self.envelopes[:, ::2]) + 1
+            self.cores[:, ::2] += spacing * np.unique(labels, return_inverse=True)[1][:, None]
 
-    def survivors(self, waiting: np.ndarray) -> np.ndarray:
+    def survivors(self) -> np.ndarray:
         # Settle a wave of the best boxes among themselves, then let its survivors thin out all
         # the rest at once. Most boxes fall to their cluster's leader, and never meet each other.
+        waiting = np.arange(len(self.boxes))
         kept, size = [waiting[:0]], SMALLEST_WAVE
         while len(waiting):
             wave, waiting = self.settle(waiting[:size]), waiting[size:]
-            waiting = np.delete(waiting, self.conflicts(wave, waiting)[1])
+            if len(waiting):
+                waiting = np.delete(waiting, self.conflicts(wave, waiting)[1])
             kept.append(wave)
             size = min(max(3 * len(wave), SMALLEST_WAVE), LARGEST_WAVE)
         return np.concatenate(kept)

@@ -7,10 +7,10 @@ from typing import Any
 from kerasrdd.inference import runtime
 from kerasrdd.inference.int8.calibration import Calibration
 from kerasrdd.inference.int8.lowering import lowered
-from kerasrdd.inference.networks import Demand
-from kerasrdd.inference.runtime import CompiledNetwork, Shape, ov
+from kerasrdd.inference.networks import Demand, Network
+from kerasrdd.inference.runtime import CompiledNetwork, Shape
 
-MOST_FIXED_BYTES = 32 * 2**20  # a larger network compiles slowly, and gains too small a share
+MOST_SMALL_BYTES = 32 * 2**20  # a larger network gains too small a share from being compiled again
 
 
 class CpuNetworks:
@@ -30,24 +30,27 @@ class CpuNetworks:
         self.threads: int | None = None  # by default, one for each core
         self.lock = threading.Lock()
         self.networks: dict[bool, CompiledNetwork] = {}
+        self.exports: dict[bool, bytes] = {}
         if exported:
-            self.networks[False] = self._network(runtime.import_compiled(exported), False)
+            self.exports[False] = exported
+            self.networks[False] = self._network(self._imported(False), False)
 
-    def __call__(self, demand: Demand) -> CompiledNetwork:
-        full = demand.full_precision
-        with self.lock:
-            if full not in self.networks:
-                in_int8 = None if full else self._int8_graph()
-                self.networks[full] = self._network(self._compile(full, in_int8), full)
-            return self.networks[full]
+    def __call__(self, demand: Demand) -> Network:
+        return partial(self.network(demand.full_precision), demand.lowest_logit)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.graph, self.calibration)
 
+    def network(self, full: bool) -> CompiledNetwork:
+        """Returns that of full precision, or of the default one."""
+        with self.lock:
+            if full not in self.networks:
+                self.networks[full] = self._network(self._compiled(full), full)
+            return self.networks[full]
+
     def to_parts(self) -> list[bytes]:
         """Returns what `from_parts` takes, on this machine."""
-        exported = bytes(self(Demand()).compiled.export_model().getvalue())
-        return [*self.graph, self.calibration.encode(), exported]
+        return [*self.graph, self.calibration.encode(), self._exported(full=False)]
 
     @classmethod
     def from_parts(
@@ -55,26 +58,34 @@ class CpuNetworks:
     ) -> "CpuNetworks":
         return cls((structure, weights), calibration.decode(), exported)
 
-    def _int8_graph(self) -> ov.Model | None:
-        if not (self.calibration and runtime.has_int8()):
-            return None
-        levels = Calibration.from_json(self.calibration).levels
-        return lowered(runtime.graph_from_bytes(*self.graph), levels)
+    def _is_int8(self, full: bool) -> bool:
+        return not full and bool(self.calibration) and runtime.has_int8()
 
-    def _compile(self, full_precision: bool, in_int8: ov.Model | None) -> Any:
-        if in_int8 is not None:  # float32 between its layers keeps results as they were checked
-            return runtime.compile_graph(in_int8, float32=True, threads=self.threads)
+    def _keeps_float32(self, full: bool) -> bool:
+        """Between 8-bit layers too, so that results are those that were checked, on any CPU."""
+        return full or self._is_int8(full)
+
+    def _compiled(self, full: bool, shape: Shape | None = None) -> Any:
         graph = runtime.graph_from_bytes(*self.graph)
-        return runtime.compile_graph(graph, full_precision, self.threads)
+        if self._is_int8(full):
+            graph = lowered(graph, Calibration.from_json(self.calibration).levels)
+        if shape is not None:
+            graph.reshape(list(shape))
+        return runtime.compile_graph(graph, self._keeps_float32(full), self.threads)
 
-    def _compile_for(self, full_precision: bool, shape: Shape) -> Any:
-        graph = runtime.graph_from_bytes(*self.graph)
-        graph.reshape(list(shape))
-        return runtime.compile_graph(graph, full_precision, self.threads)
+    def _exported(self, full: bool) -> bytes:
+        if full not in self.exports:
+            self.exports[full] = runtime.export_compiled(self.network(full).compiled)
+        return self.exports[full]
 
-    def _network(self, compiled: Any, full_precision: bool) -> CompiledNetwork:
+    def _imported(self, full: bool) -> Any:
+        return runtime.import_compiled(
+            self._exported(full), self._keeps_float32(full), self.threads
+        )
+
+    def _network(self, compiled: Any, full: bool) -> CompiledNetwork:
+        if len(self.graph[1]) > MOST_SMALL_BYTES:
+            return CompiledNetwork(compiled)
         # In 8 bits a graph of fixed size rounds differently, so it could never be used.
-        is_float = full_precision or not (self.calibration and runtime.has_int8())
-        if is_float and len(self.graph[1]) <= MOST_FIXED_BYTES:
-            return CompiledNetwork(compiled, partial(self._compile_for, full_precision))
-        return CompiledNetwork(compiled)
+        compile_for = None if self._is_int8(full) else partial(self._compiled, full)
+        return CompiledNetwork(compiled, compile_for, partial(self._imported, full))

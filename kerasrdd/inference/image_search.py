@@ -14,12 +14,12 @@ from kerasrdd.imagery.squared import squared
 from kerasrdd.imagery.video import Frame
 from kerasrdd.inference.area import read_area
 from kerasrdd.inference.clip import Clip
-from kerasrdd.inference.decoding import suppress
+from kerasrdd.inference.decoding import lowest_logit, suppress
 from kerasrdd.inference.looking import Looker
 from kerasrdd.inference.merging import LEAST_VOTE, merge_scales
 from kerasrdd.inference.networks import Demand, Network
 from kerasrdd.inference.region import Region, RegionSearcher
-from kerasrdd.inference.scales import find_scales, halved
+from kerasrdd.inference.scales import certain_scales, find_scales, halved
 from kerasrdd.inference.search import Look, SceneSearch
 from kerasrdd.options import SearchOptions
 from kerasrdd.record import Record
@@ -56,8 +56,9 @@ class ImageSearch:
         self.area = None if options.area is None else read_area(options.area)
         # Scales are chosen, and vote, on the same evidence whatever threshold is asked for.
         votes = not self.given_scales and (record.finds_scale or record.halvings)
-        least_score = min(self.record.threshold, LEAST_VOTE) if votes else self.record.threshold
-        self.demand = Demand(options.full_precision, least_score)
+        threshold = self.record.threshold
+        self.least_score = min(threshold, LEAST_VOTE) if votes else threshold
+        self.demand = Demand(options.full_precision, lowest_logit(anchors, self.least_score))
 
     def open(self, source: Any, clip: Clip | None = None) -> OpenedImage:
         stored = source.pixels if isinstance(source, Frame) else source
@@ -70,8 +71,7 @@ class ImageSearch:
         return OpenedImage(source, scene, Region(covered), clip=clip)
 
     def looker(self, scene: Scene, network: Network, width: int) -> Looker:
-        least_score = self.demand.least_score
-        return Looker(scene.load(), network, self.anchors, least_score, self.flips, width)
+        return Looker(scene.load(), network, self.anchors, self.least_score, self.flips, width)
 
     def needs_earlier_frames(self, image: OpenedImage) -> bool:
         """Whether its scales follow from those of the frames before it."""
@@ -87,6 +87,8 @@ class ImageSearch:
             image.scene.shape, look, record, self.anchors, region, self.most_candidates
         )
         scales = self._known_scales(image.scene)
+        if not scales and image.clip is None and region is None:
+            search.prepare(certain_scales(search.shape, record))
         if not scales:
             searcher = search if region is None else RegionSearcher(search, region)
             find = image.clip.scales_for if image.clip else find_scales

@@ -1,5 +1,6 @@
 """What a search asks of a network, whatever runs it."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,10 +16,10 @@ class RawOutputs(NamedTuple):
 
 
 class Demand(NamedTuple):
-    """A network may leave out the anchors that can't score above `least_score`."""
+    """A network may leave out the anchors that have no logit above `lowest_logit`."""
 
     full_precision: bool = False
-    least_score: float = 0.0
+    lowest_logit: float = -math.inf
 
 
 # From one image (1, H, W, bands) of bytes to the fields of `RawOutputs`. Threads may share it.

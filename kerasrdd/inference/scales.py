@@ -41,6 +41,12 @@ def halved(scale: float, halvings: int) -> list[float]:
     return [scale / 2**count for count in reversed(range(halvings + 1))]
 
 
+def certain_scales(shape: tuple[int, int], record: Record) -> list[float]:
+    """Returns scales that `find_scales` will search, whatever it sees."""
+    scales = halved(record.scale, record.halvings)
+    return [scale for scale in scales if math.prod(shape) * scale**2 <= CHEAP_PIXELS]
+
+
 def find_scales(searcher: Searcher, record: Record) -> dict[float, ScoredBoxes]:
     """Returns the boxes at each scale that the scene turns out to need."""
     coarsest_side = max(searcher.shape) * record.scale / 2**record.halvings

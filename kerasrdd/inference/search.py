@@ -8,6 +8,7 @@ from kerasrdd.boxes import to_xyxy
 from kerasrdd.boxes.anchors import Anchors
 from kerasrdd.boxes.scored import ScoredBoxes, concatenate
 from kerasrdd.imagery.windows import Window, largest_side, window_around, windows
+from kerasrdd.inference.ahead import mapped_ahead
 from kerasrdd.inference.decoding import thin
 from kerasrdd.inference.merging import covered_shares, sizes_of
 from kerasrdd.inference.region import Region
@@ -20,6 +21,7 @@ Look = Callable[[list[Window], float], Iterator[ScoredBoxes]]
 EDGE_MARGIN = 12  # a box that ends this near a window's edge may have been cut by it
 LOOK_STEP = 128  # second looks come in few sizes, since a runtime prepares for each
 LOOK_LIMIT = 1024  # unless windows are larger
+SCALES_AT_ONCE = 2
 COVERED = 0.7  # the share of a fragment that lies within its whole object's box
 SEAM_SLACK = 8  # two windows may place one object's centre a little differently
 
@@ -71,6 +73,13 @@ class SceneSearch:
             found = self._completed(concatenate(uncut), concatenate(fragments), scale)
             self.searched[scale] = thin(found.best(self.most_candidates), self.record)
         return self.searched[scale]
+
+    def prepare(self, scales: list[float]) -> None:
+        """Searches those of one window together, so that one's NMS overlaps another's network."""
+        small = [s for s in scales if s not in self.searched and len(self.windows(s)) == 1]
+        if len(small) > 1:
+            with mapped_ahead(self.whole, sorted(small, reverse=True), SCALES_AT_ONCE) as searches:
+                list(searches)
 
     def within(self, window: Window, scale: float) -> ScoredBoxes:
         """Returns one window's boxes, after NMS."""

@@ -11,7 +11,6 @@ import numpy as np
 
 from kerasrdd.errors import InputError
 from kerasrdd.inference.batching import BatchingNetwork
-from kerasrdd.inference.decoding import lowest_logit
 from kerasrdd.inference.int8.calibration import Calibration, digest_of
 from kerasrdd.inference.networks import Demand, Network, Networks
 from kerasrdd.inference.sizes import in_few_sizes
@@ -60,8 +59,7 @@ class Engine:
     def keras_network(self, model: DetectorNetwork, demand: Demand) -> Network:
         _check_not_forked()
         self.selector = self.selector or Selector(partial(self._on_device, model))
-        limit = lowest_logit(model.anchors, demand.least_score)
-        network = BatchingNetwork(partial(self.selector, limit))
+        network = BatchingNetwork(partial(self.selector, demand.lowest_logit))
         compiles_each_size = accelerators() and not on_tensorflow()
         return in_few_sizes(network, model.anchors) if compiles_each_size else network
 

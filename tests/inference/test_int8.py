@@ -24,7 +24,7 @@ needs_int8 = pytest.mark.skipif(not has_int8(), reason="this CPU doesn't run 8 b
 
 
 def share_in_int8(predictor, full_precision=False):
-    layers = predictor.networks(Demand(full_precision)).compiled.get_runtime_model().get_ops()
+    layers = predictor.networks(Demand(full_precision)).func.compiled.get_runtime_model().get_ops()
     infos = [layer.get_rt_info() for layer in layers]
     convolutions = [info for info in infos if info["layerType"].astype(str) == "Convolution"]
     return np.mean([info["runtimePrecision"].astype(str) in ("u8", "i8") for info in convolutions])

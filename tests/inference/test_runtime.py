@@ -6,7 +6,6 @@ from helpers import tiny_model
 from kerasrdd import HISRDD
 from kerasrdd.export.network import to_openvino
 from kerasrdd.inference.cpu_networks import CpuNetworks
-from kerasrdd.inference.networks import Demand
 from kerasrdd.inference.runtime import graph_to_bytes, ov
 
 
@@ -36,14 +35,25 @@ def test_the_openvino_graph_is_fused_and_exact(padding, most_left):
 
 def test_a_size_that_keeps_coming_is_compiled_for_and_gives_the_same_outputs():
     parts = CpuNetworks(graph_to_bytes(to_openvino(tiny_model().forward))).to_parts()
-    network = CpuNetworks.from_parts(*parts)(Demand())
+    network = CpuNetworks.from_parts(*parts).network(full=False)
     image = np.random.default_rng(0).integers(0, 256, (1, 96, 160, 3), np.uint8)
     other = image[:, :64].copy()
-    first = [*network(image)]
+    first = network(-np.inf, image)
     assert not network.fixed
     network.seconds_on_shape = network.patience
-    *_, last = ([*network(image)] for _ in range(2))
+    *_, last = (network(-np.inf, image) for _ in range(2))
     assert list(network.fixed) == [image.shape]
     np.testing.assert_equal(last, first)
-    assert all(network(other)[0].shape[1] < first[0].shape[1] for _ in range(5))
+    assert all(network(-np.inf, other)[0].shape[1] < first[0].shape[1] for _ in range(5))
     assert list(network.fixed) == [image.shape]
+
+
+@pytest.mark.parametrize("full", [False, True])
+def test_sizes_that_alternate_get_a_copy_each_and_give_the_same_outputs(full):
+    parts = CpuNetworks(graph_to_bytes(to_openvino(tiny_model().forward))).to_parts()
+    network = CpuNetworks.from_parts(*parts).network(full)
+    random = np.random.default_rng(0)
+    images = [random.integers(0, 256, (1, side, side, 3), np.uint8) for side in (96, 192)]
+    first, *_, last = ([network(-np.inf, image) for image in images] for _ in range(8))
+    assert len(network.by_band) == 2
+    np.testing.assert_equal(last, first)

@@ -24,10 +24,10 @@ def drift_of(networks: Networks, anchors: Anchors, images: Iterable[np.ndarray])
 
     Unlike a change in AP, this is steady on a few dozen objects.
     """
-    runs = [networks(Demand(full_precision)) for full_precision in (True, False)]
+    runs = [networks(Demand(full_precision)) for full_precision in (True, False)]  # every anchor
     score_changes, overlaps = [], []
     for image in images:
-        outputs = [run(image[None]) for run in runs]
+        outputs = [run(image[None])[:2] for run in runs]
         scores = [anchors.score(logits[0], offsets[0, :, None]) for logits, offsets in outputs]
         numbers, labels = np.nonzero(np.maximum(*scores) > LEAST_SCORE)
         score_changes.append(scores[0][numbers, labels] - scores[1][numbers, labels])

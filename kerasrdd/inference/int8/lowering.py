@@ -15,20 +15,19 @@ from kerasrdd.inference.runtime import ov
 ops = ov.opset13
 
 
-def lowered(graph: ov.Model, levels: Mapping[str, Levels]) -> ov.Model | None:
-    """Returns a copy in 8 bits; or None, if `levels` were measured on another graph.
+def lowered(graph: ov.Model, levels: Mapping[str, Levels]) -> ov.Model:
+    """Returns a copy in 8 bits; or in floats, if `levels` were measured on another graph.
 
     Only what convolutions take in is rounded. Sums, gates and outputs stay as they are.
     """
     graph = graph.clone()
     convolutions = convolutions_of(graph)
-    if convolutions.keys() != levels.keys():
-        return None
+    widths = {key: _channels(node.input_value(0)) for key, node in convolutions.items()}
+    if widths != {key: len(taken.mean) for key, taken in levels.items()}:
+        return graph
     keys_by_input = defaultdict(list)
     for key, convolution in convolutions.items():
         source = convolution.input_value(0)
-        if len(levels[key].mean) != _channels(source):
-            return None
         keys_by_input[source.get_node().name, source.get_index()].append(key)
     for keys in keys_by_input.values():
         readers = [convolutions[key] for key in keys]
