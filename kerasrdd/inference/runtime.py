@@ -27,6 +27,7 @@ __all__ = ["CompiledNetwork", "compile_graph", "ov", "passes"]
 Outputs = tuple[np.ndarray, np.ndarray]
 Shape = tuple[int, ...]
 
+IMPORTING_PROCESS = os.getpid()
 BAND_PIXELS = (180**2, 360**2, 720**2)  # an image's halvings fall in different bands
 CHANGES_BEFORE_COPYING = 12
 FIRST_PATIENCE = 1.0  # seconds on one size in a row: about what repays a compile
@@ -69,6 +70,9 @@ def _settings(float32: bool, threads: int | None) -> dict[str, Any]:
         settings["INFERENCE_PRECISION_HINT"] = "f32"
     if threads:  # it shares the machine with others, which would all take the first cores
         settings |= {"INFERENCE_NUM_THREADS": threads, "ENABLE_CPU_PINNING": False}
+    if os.getpid() != IMPORTING_PROCESS:
+        # It would be given one of its parent's idle executors, whose threads no fork inherits.
+        settings["NUM_STREAMS"] = 0
     return settings
 
 

@@ -37,7 +37,10 @@ def config_of(model: Fitting) -> dict[str, Any]:
 def model_from(kind: type[Fitting], config: dict[str, Any], custom_objects: Any) -> Any:
     config = migrated(config)
     record = Record(**config["record"])
-    saved = keras.saving.deserialize_keras_object(config["arguments"], custom_objects)
+    arguments = config["arguments"]
+    if keras.config.dtype_policy().name == "float32":
+        arguments = _in_float32(arguments)
+    saved = keras.saving.deserialize_keras_object(arguments, custom_objects)
     saved |= {name: _anchors_from(config["anchors"]) for name in config["anchor_arguments"]}
     with rebuilding(saved):
         model = kind(**arguments_to_rebuild(kind, saved, record.classes))
@@ -53,6 +56,17 @@ def model_from(kind: type[Fitting], config: dict[str, Any], custom_objects: Any)
         for index, weight in enumerate(model.weights):
             weight.trainable = index not in config["frozen"]
     return model
+
+
+def _in_float32(config: Any) -> Any:
+    """A user's backbone is saved with its layers' policies, which must not outlast a mixed run."""
+    if isinstance(config, list):
+        return list(map(_in_float32, config))
+    if not isinstance(config, dict):
+        return config
+    if config.get("class_name") == "DTypePolicy":
+        return config | {"config": {"name": "float32"}}
+    return {key: _in_float32(value) for key, value in config.items()}
 
 
 def _described(anchors: Anchors) -> dict[str, Any]:

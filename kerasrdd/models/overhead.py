@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 import cv2
+import keras
 import numpy as np
 import safetensors.numpy
 
@@ -36,7 +37,7 @@ def seen_from_above(dataset: Dataset, record: Record | None = None) -> bool:
 def features_of(samples: Sequence[Sample], record: Record | None = None) -> np.ndarray:
     """Returns the mean of each of the backbone's channels over each image."""
     thumbnails = np.stack([_thumbnail(sample, record) for sample in samples])
-    maps = _backbone()(thumbnails.astype(np.float32))
+    maps = map(keras.ops.convert_to_numpy, _backbone()(thumbnails.astype(np.float32)))
     return np.concatenate([level.mean(axis=(1, 2)) for level in maps], axis=1)
 
 

@@ -1,4 +1,6 @@
+import gc
 import multiprocessing
+import pickle
 
 import numpy as np
 import pytest
@@ -41,6 +43,17 @@ def test_a_forked_worker_finds_what_its_parent_does(model):
     assert len(expected) == 3
     np.testing.assert_array_equal(before_first_use, expected)
     np.testing.assert_array_equal(in_fork(lambda: model.detect(image).boxes), expected)
+
+
+def test_a_fork_compiles_although_its_parent_has_let_a_network_go(model):
+    if not uses_openvino(model):
+        pytest.skip("needs a CPU, under TensorFlow")
+    image, _ = radar_scene(3, 256)
+    pickled = pickle.dumps(model.predictor())
+    expected = pickle.loads(pickled).detect(image).boxes
+    gc.collect()
+    found = in_fork(lambda: pickle.loads(pickled).detect(image).boxes)
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_what_needs_the_back_end_fails_at_once_in_a_fork(model):

@@ -22,7 +22,7 @@ def lowered(graph: ov.Model, levels: Mapping[str, Levels]) -> ov.Model:
     """
     graph = graph.clone()
     convolutions = convolutions_of(graph)
-    widths = {key: _channels(node.input_value(0)) for key, node in convolutions.items()}
+    widths = {key: _inputs_of(node) for key, node in convolutions.items()}
     if widths != {key: len(taken.mean) for key, taken in levels.items()}:
         return graph
     keys_by_input = defaultdict(list)
@@ -44,7 +44,7 @@ def lowered(graph: ov.Model, levels: Mapping[str, Levels]) -> ov.Model:
 def _on_grid(values: ov.Output, grid: Grid) -> ov.Node:
     """A concatenation's parts are rounded before it, where each fuses with what made it."""
     node = values.get_node()
-    if node.get_type_name() == "Concat" and node.get_axis() == 1:
+    if _joins_channels(node):
         parts = node.input_values()
         ends = np.cumsum([0, *map(_channels, parts)])
         grids = [Grid(grid.steps[a:b], grid.zero, grid.offsets[a:b]) for a, b in pairwise(ends)]
@@ -67,6 +67,17 @@ def _lower(convolution: ov.Node, numbers: ov.Node, grid: Grid, mean: np.ndarray)
     shifted = ops.add(convolution, _by_channel(rounded.shifts))
     for use in uses:
         use.replace_source_output(shifted.output(0))
+
+
+def _inputs_of(convolution: ov.Node) -> int:
+    axis = 0 if convolution.get_type_name() == DEPTHWISE else 1
+    return int(kernel_of(convolution).shape[axis])
+
+
+def _joins_channels(node: ov.Node) -> bool:
+    if node.get_type_name() != "Concat" or node.get_axis() != 1:
+        return False
+    return all(part.get_partial_shape()[1].is_static for part in node.input_values())
 
 
 def _channels(values: ov.Output) -> int:
