@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from kerasrdd.record import Record
     from kerasrdd.training import train
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "FCOS",
     "HISFCOS",

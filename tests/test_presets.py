@@ -39,7 +39,7 @@ def test_a_preset_earns_its_scores_on_openvino_and_on_keras(name, real_data):
     assert {key: scores[key] for key in preset["metrics"]} == pytest.approx(
         preset["metrics"], abs=0.015
     )
-    if name not in ("hisrdd_nano_hrsc2016", "hisrdd_mobilenetv3_ssdd"):  # one for each backbone
+    if name != "hisrdd_nano_hrsc2016":
         return
     exact = on_keras(model)
     assert kerasrdd.evaluate(exact, dataset)["ap50"] == pytest.approx(

@@ -1,7 +1,6 @@
 """Searches images, and a large scene's windows, on a Dask cluster that sees the same files."""
 
 import logging
-import os
 import threading
 import uuid
 from collections.abc import Callable, Iterator
@@ -11,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed.utils import silence_logging_cmgr
 
 from kerasrdd.boxes.scored import ScoredBoxes
 from kerasrdd.detections import Detections
 from kerasrdd.errors import UNREADABLE, InputError, SearchError
+from kerasrdd.files import expand_home
 from kerasrdd.imagery.scene import Scene
 from kerasrdd.imagery.windows import Window
 from kerasrdd.inference.cpu_networks import CpuNetworks
@@ -86,7 +87,8 @@ class ClusterRunner:
             if self.is_registered:
                 self.client.unregister_worker_plugin(self.name)
         if self.owns_client:
-            self.client.close()
+            with silence_logging_cmgr(logging.CRITICAL):  # a lost scheduler has been reported
+                self.client.close()
 
     def _look(self, file: Path, windows: list[Window], scale: float) -> Iterator[ScoredBoxes]:
         futures = [self._submit(_Shipment.search_window, file, window, scale) for window in windows]
@@ -155,7 +157,7 @@ def _file_of(image: OpenedImage) -> Path | None:
     """Returns a path that holds from any folder. Bytes that were given have none that is shared."""
     if not isinstance(image.source, str | Path):
         return None
-    return Path(os.path.abspath(os.path.expanduser(image.source)))
+    return expand_home(image.source).absolute()
 
 
 def _connect(address: str) -> Client:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import keras
+import numpy as np
 
 from kerasrdd.training.job import Job, Reporter
 from kerasrdd.training.recovery import Recovery
@@ -20,7 +21,7 @@ from kerasrdd.training.validation import Validation, validate
 TRAINING_PER_SAVE, LEAST_SECONDS_BETWEEN_SAVES = 50, 60.0
 SECONDS_PER_READING, MOST_READINGS = 2.0, 200
 RATE_CUT = 0.6  # each time that the run blows up
-SAMPLING_NOISE = 0.02  # by which a later model may trail, on a part of the images, and still win
+LEAST_NOISE, NOISE_OF_ONE_OBJECT = 0.02, 0.6  # in `_merit`
 
 
 class Pacer(keras.callbacks.Callback):
@@ -141,7 +142,7 @@ class Pacer(keras.callbacks.Callback):
         validation = self._score()
         if validation:
             row |= {**validation.logs(), "threshold": validation.record.threshold}
-        if self._is_best(row):
+        if self._is_best(row, validation):
             self.state.best = row
             self.best = validation
             self.model.save(self.job.folder.model)
@@ -183,11 +184,13 @@ class Pacer(keras.callbacks.Callback):
             self.model.record = validation.record
         return validation
 
-    def _is_best(self, row: dict[str, float]) -> bool:
+    def _is_best(self, row: dict[str, float], validation: Validation | None) -> bool:
         if self.state.best is None:
             return True
-        if self.state.val_images:
-            return _merit(row) + SAMPLING_NOISE >= max(map(_merit, self.state.log))
+        if self.state.val_images and validation:
+            # On a part of the images an early model may lead by luck, so a later one may trail.
+            noise = sampling_noise(validation.scorer.counts)
+            return _merit(row) + noise >= max(map(_merit, self.state.log))
         return _merit(row) >= _merit(self.state.best)
 
     def _save(self) -> None:
@@ -195,6 +198,12 @@ class Pacer(keras.callbacks.Callback):
         self.job.folder.write_checkpoint(self.model, self.state)
         now = time.monotonic()
         self.next_save = now + max(TRAINING_PER_SAVE * (now - started), LEAST_SECONDS_BETWEEN_SAVES)
+
+
+def sampling_noise(counts: np.ndarray) -> float:
+    """Returns how far chance moves a merit over classes of so many objects."""
+    present = counts[counts > 0]
+    return max(NOISE_OF_ONE_OBJECT * math.sqrt(np.sum(1 / present)) / len(present), LEAST_NOISE)
 
 
 def _merit(row: dict[str, float]) -> float:

@@ -4,11 +4,13 @@ import inspect
 from dataclasses import fields
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from helpers import shapes_dataset
 
 import kerasrdd
 from kerasrdd.training import timetable
+from kerasrdd.training.pacer import sampling_noise
 from kerasrdd.training.recipe import Recipe
 from kerasrdd.training.run_folder import RunState
 from kerasrdd.training.timetable import Pace, Timetable
@@ -55,3 +57,8 @@ def test_the_first_validation_images_hold_every_class():
 def test_train_names_every_setting_of_a_recipe():
     options = inspect.signature(kerasrdd.train).parameters
     assert {setting.name for setting in fields(Recipe)} <= set(options)
+
+
+def test_rare_classes_let_a_later_model_trail_by_more():
+    plenty, with_rare = np.array([2000, 0, 900]), np.array([2000, 2, 900])
+    assert sampling_noise(plenty) == 0.02 and 0.1 < sampling_noise(with_rare) < 0.2
