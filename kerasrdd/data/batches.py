@@ -13,7 +13,7 @@ import numpy as np
 
 from kerasrdd.data.augment import IGNORED
 from kerasrdd.data.sample import Origin, Sample, tile_count
-from kerasrdd.data.tiles import TileSampler
+from kerasrdd.data.tiles import Labelled, TileSampler
 from kerasrdd.data.turning import turning_of
 from kerasrdd.imagery.images import pad_to, scaled_shape
 from kerasrdd.imagery.windows import Window, windows
@@ -42,6 +42,7 @@ TARGETS = {
 CLASS_KEYS = ("labelled", "envelopes")  # these have an entry for each class, in combined datasets
 BATCH_PIXELS = 8 * 1024**2
 LEAST_SLOTS = 8
+MOST_DRAWS = 4  # of a tile, before the shape grows to fit it
 
 
 class Batches(Protocol):
@@ -80,7 +81,7 @@ class TrainingBatches:
         first_tile = (number if turn is None else turn) * self.batch_size
         images, rows = [], []
         for row in range(self.batch_size):
-            tile, origin = self.sampler.tile(first_tile + row, random)
+            tile, origin = self._tile_that_fits(first_tile + row, random)
             objects = {
                 "boxes": tile.boxes,
                 "labels": np.where(tile.ignored, IGNORED, tile.labels),
@@ -90,6 +91,15 @@ class TrainingBatches:
             rows.append(objects | self.class_targets.of(origin))
         self.slots = slots = _slots(self.slots, *(len(row["labels"]) for row in rows))
         return np.stack(images), _collate(rows, slots)
+
+    def _tile_that_fits(
+        self, number: int, random: np.random.Generator
+    ) -> tuple[Labelled, Origin | None]:
+        for _ in range(MOST_DRAWS):
+            tile, origin = self.sampler.tile(number, random)
+            if len(tile.labels) <= self.slots:
+                break
+        return tile, origin
 
 
 class WholeImageBatches:

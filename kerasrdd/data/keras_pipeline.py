@@ -7,11 +7,12 @@ import keras
 from kerasrdd.data.batches import Batch, Batches
 
 ENDLESS = 10**9
+LEAST_AHEAD = 10  # batches; Keras keeps no more workers busy than it has batches ahead
 
 
 class Pipeline(keras.utils.PyDataset):
     def __init__(self, batches: Batches, workers: int, passes: int | None = 1) -> None:
-        super().__init__(workers=workers)
+        super().__init__(workers=workers, max_queue_size=max(workers, LEAST_AHEAD))
         self.batches, self.passes, self.first = batches, passes, 0
 
     @property

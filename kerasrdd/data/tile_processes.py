@@ -1,14 +1,18 @@
 """Makes training batches in several processes, since threads can't keep up with a GPU."""
 
 import math
+import shutil
 import signal
+import tempfile
 import weakref
+from pathlib import Path
 from typing import Any
 
 import cv2
 import loky
+import numpy as np
 
-from kerasrdd.data.batches import Batch, TrainingBatches
+from kerasrdd.data.batches import Batch, Row, TrainingBatches
 from kerasrdd.data.held_images import CACHE_BYTES
 
 _own_batches: TrainingBatches  # in a worker
@@ -34,11 +38,15 @@ class BatchesInProcesses:
                 1, initializer=_keep, initargs=(batches.drawn_from(part),)
             )
             self.processes.append(process)
-        weakref.finalize(self, _stop, self.processes)
+        self.folder = tempfile.mkdtemp(prefix="kerasrdd-")
+        weakref.finalize(self, _stop, self.processes, self.folder)
 
     def batch(self, number: int) -> Batch:
         turn, process = divmod(number, len(self.processes))
-        return self.processes[process].submit(_make, number, turn).result()
+        path, targets = self.processes[process].submit(_make, number, turn, self.folder).result()
+        images = np.load(path)
+        path.unlink()
+        return images, targets
 
 
 def _keep(batches: TrainingBatches) -> None:
@@ -48,10 +56,15 @@ def _keep(batches: TrainingBatches) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run saves first, and then ends us
 
 
-def _make(number: int, turn: int) -> Batch:
-    return _own_batches.batch(number, turn)
+def _make(number: int, turn: int, folder: str) -> tuple[Path, Row]:
+    """The pixels go back in a file: through a pipe, they would be copied under Python's lock."""
+    images, targets = _own_batches.batch(number, turn)
+    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+        np.save(file.file, images)
+    return Path(file.name), targets
 
 
-def _stop(processes: list[Any]) -> None:
+def _stop(processes: list[Any], folder: str) -> None:
     for process in processes:
         process.shutdown(wait=False, kill_workers=True)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -14,12 +14,14 @@ from kerasrdd.data.augment import Augmentation, Viewpoint, clip_boxes, crop_boxe
 from kerasrdd.data.held_images import CACHE_BYTES, HeldImage, PixelCache, groups_of, held_images_of
 from kerasrdd.data.sample import Origin, Sample, tile_count
 from kerasrdd.data.turning import turning_of
+from kerasrdd.imagery.images import scaled_shape
 from kerasrdd.record import Record
 
 UNFILTERED_SHARE = 0.25  # of views, those not interpolated, which keeps grain and speckle
 MOSAIC_SHARE = 0.75  # of the tiles whose first subject fits a quarter
 FILL = 1.2  # an image of fewer tiles across would leave much of one black
 PLACEMENTS = 3  # of these, a turned view takes the one that lies most within its image
+FEW_OBJECTS, COUNTED_TILES = 256, 500  # where a tile may hold more, so many are tried
 LEAST_DEALT = 4  # images of a dataset, in each part
 COVERAGE = 0.5  # the share of a group's pixels that is shown before the next group is read
 # An object that a view shrinks by this much, to under these roots of its area in pixels, is
@@ -95,8 +97,10 @@ class TileSampler:
         areas = np.array([h.pixels * (h.wanted / h.scale / self.size) ** 2 for h in held])
         self.turns = np.cumsum([np.fmax(COVERAGE * areas[indices], 1).sum() for indices in members])
 
-    def tile(self, number: int, random: np.random.Generator) -> tuple[Labelled, Origin | None]:
-        """`number` counts the tiles of the whole run, and chooses the group."""
+    def tile(
+        self, number: int, random: np.random.Generator, blank: bool = False
+    ) -> tuple[Labelled, Origin | None]:
+        """`number` counts the run's tiles, and chooses the group. A `blank` one reads no pixels."""
         group = self.groups[self.turns.searchsorted(number % self.turns[-1], "right")]
         source = draw_index(group.odds, random)
         aims, origin = group.aims[source], group.origins[source]
@@ -105,13 +109,24 @@ class TileSampler:
         fills_tile = min(held.window.shape) * held.wanted * first.zoom > FILL * self.size
         alone = fills_tile and random.random() >= MOSAIC_SHARE
         if alone or not self.mosaic or first.length > FIT * half:
-            return self._view(first, self.size, random), origin
+            return self._view(first, self.size, random, blank), origin
         subjects = [first, *(aims.draw(half, random, fitting=True) for _ in range(3))]
         random.shuffle(subjects)
-        return _mosaic([self._view(aim, half, random) for aim in subjects], self.size), origin
+        quarters = [self._view(aim, half, random, blank) for aim in subjects]
+        return _mosaic(quarters, self.size), origin
 
     def usual_most_objects(self) -> int:
         """Returns a count of objects that a tile very seldom exceeds."""
+        bound = self._bound_on_objects()
+        if bound <= FEW_OBJECTS:
+            return bound
+        # For crowds the bound is up to ten times too high, and a GPU pays for every empty slot.
+        random = np.random.default_rng(self.seed)
+        numbers = random.integers(max(int(self.turns[-1]), 1), size=COUNTED_TILES)
+        tiles = (self.tile(number, random, blank=True)[0] for number in numbers)
+        return min(bound, max(FEW_OBJECTS, *(len(tile.labels) for tile in tiles)))
+
+    def _bound_on_objects(self) -> int:
         most = 0
         for held in self.held:
             if len(held.boxes) > most:
@@ -130,13 +145,14 @@ class TileSampler:
             list(by_origin), aims, np.cumsum([self.shares[origin] for origin in by_origin])
         )
 
-    def _view(self, aim: Aim, side: int, random: np.random.Generator) -> Labelled:
-        held, pixels = self.held[aim.image], self.cache.image(aim.image)
-        viewpoint = self._viewpoint(aim, held, pixels.shape, side, random)
-        unfiltered = random.random() < UNFILTERED_SHARE
-        interpolation = cv2.INTER_NEAREST if unfiltered else cv2.INTER_LINEAR
-        image = viewpoint.of_image(pixels, side, interpolation)
-        image = recolour(image, self.augmentation.colour, random)
+    def _view(self, aim: Aim, side: int, random: np.random.Generator, blank: bool) -> Labelled:
+        held = self.held[aim.image]
+        shape = scaled_shape(held.window.shape, held.scale)
+        viewpoint = self._viewpoint(aim, held, shape, side, random)
+        if blank:
+            image = np.zeros((side, side, 0), np.uint8)
+        else:
+            image = self._pixels(aim, viewpoint, side, random)
 
         boxes = viewpoint.of_boxes(held.boxes)
         boxes[self.turning.round[held.labels], 4] = 0
@@ -147,6 +163,14 @@ class TileSampler:
         ignored = cut | held.difficult[rows] | (sizes[rows] < FAINT_SIZE)
         shown = sizes[rows] >= INVISIBLE_SIZE
         return Labelled(image, boxes[shown], held.labels[rows][shown], ignored[shown])
+
+    def _pixels(
+        self, aim: Aim, viewpoint: Viewpoint, side: int, random: np.random.Generator
+    ) -> np.ndarray:
+        unfiltered = random.random() < UNFILTERED_SHARE
+        interpolation = cv2.INTER_NEAREST if unfiltered else cv2.INTER_LINEAR
+        image = viewpoint.of_image(self.cache.image(aim.image), side, interpolation)
+        return recolour(image, self.augmentation.colour, random)
 
     def _viewpoint(
         self,

@@ -19,13 +19,10 @@ from kerasrdd.evaluation.results import Results
 from kerasrdd.evaluation.scoring import found_in, most_candidates_for
 from kerasrdd.evaluation.voc import Scorer
 from kerasrdd.imagery.images import pad_image
-from kerasrdd.inference.cpu_networks import CpuNetworks
 from kerasrdd.inference.int8.calibration import Calibration, digest_of
 from kerasrdd.inference.int8.drift import Drift, drift_of
-from kerasrdd.inference.int8.measuring import measure
 from kerasrdd.inference.networks import Demand, Network, Networks
 from kerasrdd.inference.predictor import Predictor
-from kerasrdd.inference.runtime import graph_to_bytes, has_int8
 from kerasrdd.models.backend import on_tensorflow
 from kerasrdd.models.predicting import Predicting
 from kerasrdd.options import SearchOptions
@@ -64,6 +61,8 @@ class Scores(NamedTuple):
 def obstacle_to_calibrating() -> str | None:
     if not on_tensorflow():
         return "calibrating needs the TensorFlow back end: save the model, and load it there"
+    from kerasrdd.inference.runtime import has_int8  # no other back end needs OpenVINO
+
     return None if has_int8() else "calibrating needs an x86 CPU, since no other runs in 8 bits"
 
 
@@ -74,6 +73,9 @@ def calibrated(
     if obstacle := obstacle_to_calibrating():
         raise InputError(obstacle)
     from kerasrdd.export.network import to_openvino
+    from kerasrdd.inference.cpu_networks import CpuNetworks
+    from kerasrdd.inference.int8.measuring import measure
+    from kerasrdd.inference.runtime import graph_to_bytes
 
     started = time.monotonic()
     graph = to_openvino(model.forward, model.record.channels)

@@ -77,7 +77,7 @@ class ConvMuon(keras.optimizers.Optimizer):
     def _muon_step(self, gradient: Tensor, mean: Any, usual_square: Any) -> Tensor:
         # One wild batch would otherwise steer the momentum, at full speed, for dozens of steps.
         square = ops.sum(ops.square(gradient))
-        usual = ops.where(usual_square > 0, usual_square, square)
+        usual = ops.where(usual_square > 0, ops.convert_to_tensor(usual_square), square)
         clipped = ops.minimum(square, usual * LARGEST_GRADIENT**2)
         gradient = gradient * ops.sqrt(clipped / ops.maximum(square, 1e-30))
         self.assign(usual_square, usual + (clipped - usual) * (1 - self.momentum))

@@ -111,3 +111,24 @@ def test_only_what_is_seen_from_above_is_turned_upside_down(spread, rotation):
 def test_every_training_batch_has_one_shape(painted):
     batches = painted.batches(model_like(scale=0.3, tile_size=224), 8, True, 0)
     assert len({batches.batch(number)[1]["boxes"].shape for number in range(20)}) == 1
+
+
+def crowded_scenes():
+    """Cars every 9 px in one corner of a large scene, and a few elsewhere."""
+    centres = np.mgrid[5:400:9, 5:60:9].reshape(2, -1).T
+    boxes = np.column_stack([centres, np.tile([7, 4, 0.3], (len(centres), 1))])
+    images = [np.zeros((900, 900, 3), np.uint8)] * 2
+    return make_dataset(images, [boxes] * 2, [["car"] * len(boxes)] * 2)
+
+
+def test_a_crowds_batches_have_one_shape_and_few_empty_slots():
+    batches = crowded_scenes().batches(model_like(("car",), tile_size=224), 8, True, 0)
+    labels = np.concatenate([batches.batch(number)[1]["labels"] for number in range(60)])
+    assert labels.shape[1] / 2 < (labels != -1).sum(axis=1).max() <= labels.shape[1]
+
+
+def test_a_tile_is_never_cut_to_fit_its_slots():
+    batches = crowded_scenes().batches(model_like(("car",), tile_size=224), 8, True, 0)
+    batches.slots = 8
+    labels = batches.batch(0)[1]["labels"]
+    assert (labels != -1).sum(axis=1).max() > 8
