@@ -1,6 +1,7 @@
 """Times the nano's `fit` and prediction on this machine's back end and device.
 
 python benchmarks/device.py [--precision mixed_bfloat16] [--batch-size 32] [--size 512]
+    [--processes 14]
 
 The scenes are generated, and the weights are random.
 """
@@ -15,6 +16,8 @@ from timing import median_seconds
 
 import kerasrdd
 from kerasrdd.data.generated import radar_scene
+
+MANY = 64
 
 
 def fit_rate(model, batches, steps):
@@ -40,16 +43,20 @@ def scenes(size, count=32):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--precision", default="float32")
-    for name, default in (("--batch-size", 32), ("--size", 512), ("--steps", 100)):
-        parser.add_argument(name, type=int, default=default)
+    for name, default in {"batch-size": 32, "size": 512, "steps": 200, "processes": 0}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
     arguments = parser.parse_args()
     keras.config.set_dtype_policy(arguments.precision)
     model, dataset = nano(arguments.size), scenes(arguments.size)
-    tiles = dataset.pipeline(model, arguments.batch_size, augment=True).repeat()
-    rate, loss = fit_rate(model, tiles, arguments.steps)
+    tiles = dataset.pipeline(
+        model, arguments.batch_size, augment=True, processes=arguments.processes
+    )
+    rate, loss = fit_rate(model, tiles.repeat(), arguments.steps)
     print(f"fit: {rate * arguments.batch_size:.0f} images a second; loss {loss:.2f}")
     image = np.tile(dataset[0].read(), (4, 4, 1))[:1024, :1024].copy()
     print(f"detect at 1024 px: {1e3 * median_seconds(model.detect, image, repeats=21):.1f} ms")
+    each = median_seconds(model.detect, [image] * MANY, repeats=3) / MANY
+    print(f"each of {MANY} such images: {1e3 * each:.1f} ms")
 
 
 if __name__ == "__main__":
