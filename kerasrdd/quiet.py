@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import platform
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -12,13 +11,10 @@ STANDARD_ERROR = 2
 
 
 def import_keras() -> None:
-    """Imports Keras, if nothing has yet, with the settings that TensorFlow reads as it loads."""
+    """Imports Keras, if nothing has yet, with the log level that TensorFlow reads as it loads."""
     if "keras" in sys.modules:
         return
     os.environ.setdefault(LOG_LEVEL, "3")
-    if (sys.platform, platform.machine()) == ("linux", "x86_64"):
-        # TensorFlow leaves oneDNN off without AVX-512, though it trains faster there too.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     with without_notices():
         importlib.import_module("keras")
 

@@ -1,6 +1,9 @@
 """`kerasrdd train`."""
 
 import json
+import os
+import platform
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +57,7 @@ def train(
 
     quiet_opencv()
     with prepared(data, output, None, recipe_name, resume, options) as job:
+        _choose_kernels(job.recipe.batch_size)
         import_keras_quietly()
         from kerasrdd.training import run
 
@@ -64,3 +68,13 @@ def train(
     else:
         print(f"The best model, from epoch {best['epoch']:g}, is {job.folder.model}")
         print(f"Its report is {job.folder.report}")
+
+
+def _choose_kernels(batch_size: int | None) -> None:
+    """TensorFlow leaves oneDNN off without AVX-512, though it trains faster there too.
+
+    A lone image then takes a convolution that is hundreds of times slower, so nothing else asks
+    for it: not the other commands, and not a user's process.
+    """
+    if batch_size != 1 and (sys.platform, platform.machine()) == ("linux", "x86_64"):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
