@@ -85,7 +85,7 @@ class Record:
         object.__setattr__(self, "stretch", _checked_stretch(self.stretch, self.channels))
 
     @classmethod
-    def of(cls, classes: Iterable[str], **settings: Any) -> "Record":
+    def of(cls, classes: Iterable[str], **settings: Any) -> Record:
         return cls(classes, **settings)  # type: ignore[arg-type]
 
     @property
@@ -93,11 +93,11 @@ class Record:
         """The IoU above which two boxes are one object, whatever their classes."""
         return max(self.nms_threshold, TWIN_IOU)
 
-    def with_bands(self, bands: Bands) -> "Record":
+    def with_bands(self, bands: Bands) -> Record:
         """Returns the record of a model that takes these bands, with no stretch as yet."""
         return replace(self, bands=bands, channels=channels_of(bands), stretch=None)
 
-    def at_scale(self, scale: float) -> "Record":
+    def at_scale(self, scale: float) -> Record:
         """Returns a record that resizes every image by this one factor."""
         fixed = replace(self, long_side=None, metres_per_pixel=None, halvings=0, finds_scale=False)
         return replace(fixed, scale=scale)

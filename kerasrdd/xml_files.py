@@ -1,7 +1,6 @@
 """Reading an XML file within a limit, for label files and mosaics alike."""
 
 from pathlib import Path
-from typing import TypeAlias
 
 from lxml import etree  # type: ignore[import-untyped]
 
@@ -9,7 +8,7 @@ from kerasrdd.errors import InputError
 from kerasrdd.files import read_bytes
 
 MAX_XML_BYTES = 256 * 2**20
-Element: TypeAlias = etree._Element
+type Element = etree._Element
 # The standard library's parser refuses encodings such as GBK. This one opens no other file.
 _PARSER = etree.XMLParser(
     resolve_entities="internal", no_network=True, remove_comments=True, remove_pis=True

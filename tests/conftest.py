@@ -23,6 +23,12 @@ def private_cache(tmp_path_factory):
     os.environ["KERASRDD_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(autouse=True)
+def default_kernels(monkeypatch):
+    """The train command sets this for its process, which here goes on to other tests."""
+    monkeypatch.delenv("TF_ENABLE_ONEDNN_OPTS", raising=False)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("KERASRDD_DATA"):

@@ -90,7 +90,7 @@ class Progress:
             )
             self.task = self.bar.add_task(title, total=total, status="")
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         if self.bar:
             self.bar.start()
         return self

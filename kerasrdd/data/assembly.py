@@ -90,7 +90,7 @@ def make_dataset(
                 raise ValueError(f"{len(corners)} boxes, but {len(names)} labels")
         except (ValueError, TypeError) as error:
             raise InputError(f"{path or f'image {number}'}: {error}") from error
-        objects = list(map(LabelledObject, names, corners))
+        objects = list(map(LabelledObject, names, corners, strict=True))
         check_not_fractions(objects, path or f"image {number}")
         entries.append(
             LabelledImage(path.stem if path else str(number), path or as_array(image), objects)

@@ -63,7 +63,7 @@ class Viewpoint:
         linear = self.zoom * np.array([[cos, -sin], [sin, cos]]) * [-1 if self.mirror else 1, 1]
         return np.column_stack([linear, self.target - linear @ self.source])
 
-    def kept_within(self, shape: tuple[int, ...], side: int) -> "Viewpoint":
+    def kept_within(self, shape: tuple[int, ...], side: int) -> Viewpoint:
         """Returns this view moved so that its square and the image overlap as much as they can."""
         _, best = self._middles(shape, side)
         return replace(self, source=best, target=np.full(2, side / 2))
@@ -88,7 +88,7 @@ class Viewpoint:
             return nearer._warped(image, side, interpolation)
         return self._warped(image, side, interpolation)
 
-    def _averaged(self, image: np.ndarray, side: int) -> tuple[np.ndarray, "Viewpoint"]:
+    def _averaged(self, image: np.ndarray, side: int) -> tuple[np.ndarray, Viewpoint]:
         """Returns the part in view, shrunk by a whole factor, and the viewpoint on that."""
         step = round(1 / self.zoom)
         corners = np.array([[0, 0], [side, 0], [0, side], [side, side]]) - self.target

@@ -7,6 +7,7 @@ import copy
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import batched
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -58,7 +59,7 @@ class TrainingBatches:
     """Random tiles. Each pass is an epoch of new ones, about one for each image."""
 
     def __init__(
-        self, sampler: TileSampler, class_targets: "ClassTargets", batch_size: int, seed: int
+        self, sampler: TileSampler, class_targets: ClassTargets, batch_size: int, seed: int
     ) -> None:
         self.sampler, self.class_targets = sampler, class_targets
         self.batch_size, self.seed = batch_size, seed
@@ -69,7 +70,7 @@ class TrainingBatches:
         # One shape for the whole run, since XLA compiles for each. It grows rather than cut labels.
         self.slots = _slots(sampler.usual_most_objects())
 
-    def drawn_from(self, sampler: TileSampler) -> "TrainingBatches":
+    def drawn_from(self, sampler: TileSampler) -> TrainingBatches:
         """Returns batches of the same form, from another sampler."""
         other = copy.copy(self)
         other.sampler = sampler
@@ -121,7 +122,7 @@ class WholeImageBatches:
         self.record, self.plan = record, []
         for shape, parts in by_shape.items():
             size = min(batch_size, math.ceil(BATCH_PIXELS / math.prod(shape)))
-            self.plan += [(shape, parts[at : at + size]) for at in range(0, len(parts), size)]
+            self.plan += [(shape, batch) for batch in batched(parts, size, strict=False)]
         self.length = len(self.plan)
         self.image_shape: tuple[int | None, ...] = (None, None, None, record.channels)
         self.class_targets = ClassTargets(samples, record.classes)

@@ -50,7 +50,7 @@ def _regrouped(group: Group, key: Callable[[Sample], Hashable], threads: int = 1
     def key_if_readable(sample: Sample) -> Hashable:
         try:
             return key(sample)
-        except (InputError, OSError):
+        except InputError, OSError:
             return sample  # like no other; whoever needs its pixels reports it
 
     groups: dict[Hashable, Group] = defaultdict(lambda: ([], []))

@@ -59,8 +59,8 @@ class Dataset:
     @overload
     def __getitem__(self, index: int) -> Sample: ...
     @overload
-    def __getitem__(self, index: slice) -> "Dataset": ...
-    def __getitem__(self, index: int | slice) -> "Sample | Dataset":
+    def __getitem__(self, index: slice) -> Dataset: ...
+    def __getitem__(self, index: int | slice) -> Sample | Dataset:
         if isinstance(index, slice):
             return replace(self, samples=self.samples[index])
         return self.samples[index]
@@ -77,16 +77,16 @@ class Dataset:
     def _angles(self) -> np.ndarray:
         return np.concatenate([np.zeros(0), *(sample.boxes[:, 4] for sample in self)])
 
-    def as_upright(self) -> "Dataset":
+    def as_upright(self) -> Dataset:
         """Returns the dataset with each object's upright envelope for its box."""
         return replace(self, samples=[sample.as_upright() for sample in self])
 
     @listing_folders_once()
-    def squared(self) -> "Dataset":
+    def squared(self) -> Dataset:
         """Returns the dataset as a model sees it: in pixels that are square on the ground."""
         return replace(self, samples=[sample.squared() for sample in self])
 
-    def suited_to(self, anchors: Anchors) -> "Dataset":
+    def suited_to(self, anchors: Anchors) -> Dataset:
         """A detector of upright boxes learns envelopes, and is scored on them."""
         return self.as_upright() if anchors.upright and not self.upright else self
 
@@ -97,7 +97,7 @@ class Dataset:
         side_view = alignment(self._angles()) > SIDE_VIEW_ALIGNMENT
         return Augmentation(rotation=SIDE_VIEW_ROTATION) if side_view else Augmentation()
 
-    def hold_out(self, fraction: float = 0.1, seed: int = 0) -> tuple["Dataset", "Dataset"]:
+    def hold_out(self, fraction: float = 0.1, seed: int = 0) -> tuple[Dataset, Dataset]:
         """Splits at random into the rest and a held-out `fraction`, of one image at least."""
         if len(self) < 2 or not 0 < fraction < 1:
             raise InputError(f"can't hold out {fraction:.0%} of {len(self)} image(s)")
@@ -113,7 +113,7 @@ class Dataset:
         """Returns the classes that have an object here."""
         return {self.classes[label] for sample in self for label in sample.labels}
 
-    def in_fair_order(self) -> "Dataset":
+    def in_fair_order(self) -> Dataset:
         """Shuffles the images, the same way each time, with one of each class at the front."""
         order = np.random.default_rng(0).permutation(len(self))
         leading, others = [], []
@@ -139,7 +139,7 @@ class Dataset:
         numbers = _numbers(self.classes, known, classes)
         return [replace(sample, labels=numbers[sample.labels]) for sample in self]
 
-    def renamed(self, names: Mapping[str, str | None], keep_others: bool = True) -> "Dataset":
+    def renamed(self, names: Mapping[str, str | None], keep_others: bool = True) -> Dataset:
         """Returns the dataset with classes renamed, merged, or dropped where the name is None.
 
         Example:

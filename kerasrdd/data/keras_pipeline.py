@@ -34,6 +34,6 @@ class Pipeline(keras.utils.PyDataset):
     def on_epoch_end(self) -> None:
         self.first += len(self)
 
-    def repeat(self, count: int | None = None) -> "Pipeline":
+    def repeat(self, count: int | None = None) -> Pipeline:
         """As in `tf.data`: so many passes as one, or by default without end."""
         return Pipeline(self.batches, self.workers, count and self.passes and count * self.passes)

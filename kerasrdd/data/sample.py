@@ -82,7 +82,7 @@ class Sample:
         scene = open_scene(self.source(), *settings)
         return squared(scene) if self.is_squared else scene
 
-    def squared(self) -> "Sample":
+    def squared(self) -> Sample:
         """Returns the sample as a model sees it: in pixels that are square on the ground."""
         view = None if self.is_squared or self.path is None else squared(self.scene())
         if not isinstance(view, SquaredScene):
@@ -96,12 +96,12 @@ class Sample:
         """Returns the whole image as 8-bit RGB."""
         return self.scene().read()
 
-    def only(self, rows: np.ndarray) -> "Sample":
+    def only(self, rows: np.ndarray) -> Sample:
         """Returns the sample with these of its objects alone."""
         columns = ("corners", "boxes", "xyxy", "labels", "difficult")
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
-    def as_upright(self) -> "Sample":
+    def as_upright(self) -> Sample:
         corners = self.xyxy[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2)
         return replace(self, corners=corners, boxes=from_upright(self.xyxy, "xyxy"))
 

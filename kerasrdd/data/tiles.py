@@ -76,7 +76,7 @@ class TileSampler:
         """The memory that all its pixels would take."""
         return self.channels * sum(image.pixels for image in self.held)
 
-    def part(self, number: int, count: int, cache_bytes: int) -> "TileSampler":
+    def part(self, number: int, count: int, cache_bytes: int) -> TileSampler:
         """Returns a sampler of every `count`th image. Each part has a small dataset whole."""
         by_origin = defaultdict(list)
         for image in self.held:

@@ -39,7 +39,7 @@ class Pairs(NamedTuple):
     objects: np.ndarray
     overlaps: np.ndarray
 
-    def only(self, rows: np.ndarray) -> "Pairs":
+    def only(self, rows: np.ndarray) -> Pairs:
         return Pairs(self.detections[rows], self.objects[rows], self.overlaps[rows])
 
 
@@ -56,7 +56,7 @@ class Closest(NamedTuple):
     overlaps: np.ndarray
     difficult: np.ndarray
 
-    def only(self, rows: np.ndarray) -> "Closest":
+    def only(self, rows: np.ndarray) -> Closest:
         return Closest(self.objects[rows], self.overlaps[rows], self.difficult[rows])
 
 

@@ -17,7 +17,7 @@ class Curve(NamedTuple):
     precision: np.ndarray
 
     @classmethod
-    def of(cls, ranked: Verdicts, object_count: int) -> "Curve":
+    def of(cls, ranked: Verdicts, object_count: int) -> Curve:
         hits = np.cumsum(ranked.hit[~ranked.ignored])
         return cls(hits / object_count, hits / np.arange(1, len(hits) + 1))
 

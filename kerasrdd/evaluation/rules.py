@@ -13,7 +13,7 @@ class Verdicts(NamedTuple):
     hit: np.ndarray
     ignored: np.ndarray
 
-    def only(self, rows: np.ndarray) -> "Verdicts":
+    def only(self, rows: np.ndarray) -> Verdicts:
         return Verdicts(self.hit[rows], self.ignored[rows])
 
 

@@ -135,7 +135,7 @@ def results_of(
 
 def found_in(
     model: Searching, dataset: Dataset, options: SearchOptions = DEFAULT_OPTIONS
-) -> Generator[tuple[Sample, ScoredBoxes], None, None]:
+) -> Generator[tuple[Sample, ScoredBoxes]]:
     """Yields each image's boxes as they are scored, down to the lowest score that counts."""
     samples = dataset.labelled_as(model.record.classes)  # reports a class that the model lacks
     sources = [sample.source() for sample in samples]

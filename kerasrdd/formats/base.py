@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from kerasrdd.imagery.georeference import Georeference
 
 Boxes = str | None  # "oriented" or "upright"
 Shape = tuple[int, int]  # height and width
-Row = TypeVar("Row")
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -44,7 +42,7 @@ class Reading:
         self.problems.append(str(error))
         self.faults.append(error)
 
-    def replay(self, earlier: "Reading") -> None:
+    def replay(self, earlier: Reading) -> None:
         """Takes up what a lenient reading noticed, as if it were noticed now."""
         if earlier.faults and not self.lenient:
             raise earlier.faults[0]
@@ -54,7 +52,7 @@ class Reading:
     def skip(self, where: str, shape: object) -> None:
         self.problems.append(f"{where}: left out, as a {str(shape)[:40]} has no box")
 
-    def each(
+    def each[Row, Result](
         self,
         prefix: str,
         rows: Iterable[tuple[Any, Row]],
@@ -75,7 +73,7 @@ class Reading:
         return results
 
 
-def leniently(read: Callable[[Reading], list[Row]]) -> tuple[list[Row], Reading]:
+def leniently[Row](read: Callable[[Reading], list[Row]]) -> tuple[list[Row], Reading]:
     """Reads ahead of need. The faults matter only once `Reading.replay` is given them."""
     reading = Reading(lenient=True)
     try:

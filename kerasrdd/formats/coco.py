@@ -88,7 +88,7 @@ def holds_detections(path: Path) -> bool:
         content = read_json(path)
         entries = content if isinstance(content, list) else content["annotations"]
         return all("score" in entry for entry in entries)
-    except (InputError, KeyError, TypeError):
+    except InputError, KeyError, TypeError:
         return False
 
 

@@ -78,7 +78,7 @@ def _image_of(content: dict[str, Any], path: Path, namesake: Path | None) -> Any
 def _decoded(text: str, mode: int, where: str) -> np.ndarray:
     try:
         picture = cv2.imdecode(np.frombuffer(base64.b64decode(text), np.uint8), mode)
-    except (ValueError, cv2.error):
+    except ValueError, cv2.error:
         picture = None
     if picture is None:
         raise InputError(f"{where}: not an image that can be read")

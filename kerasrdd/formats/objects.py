@@ -37,7 +37,7 @@ def parse_number(text: Any, where: str) -> float:
     """Returns a label file's number, or raises an error that starts with `where`."""
     try:
         number = math.nan if isinstance(text, bool) else float(text)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         number = math.nan
     if not abs(number) <= MAX_COORDINATE:
         found = "" if text is None else str(text).strip()[:40]
@@ -50,7 +50,7 @@ def parse_numbers(texts: Sequence[Any], where: str) -> list[float]:
         numbers = list(map(float, texts))
         if sum(map(abs, numbers)) <= MAX_COORDINATE:
             return numbers
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         pass
     return [parse_number(text, where) for text in texts]
 

@@ -108,6 +108,6 @@ def _checksums_hold(content: bytes) -> bool:
     try:
         image = PngImageFile(io.BytesIO(content))
         image.verify()
-    except (SyntaxError, OSError, ValueError, IndexError):
+    except SyntaxError, OSError, ValueError, IndexError:
         return False
     return image.width * image.height <= MAX_PIXELS

@@ -95,7 +95,7 @@ def _sound_jpeg(content: bytes) -> np.ndarray | None:
         if height * width > MAX_PIXELS or colours not in JPEG_COLOURS:
             return None
         return simplejpeg.decode_jpeg(content, JPEG_COLOURS[colours])
-    except (ValueError, KeyError):  # the latter, for a rare kind of subsampling
+    except ValueError, KeyError:  # the latter, for a rare kind of subsampling
         return None
 
 
@@ -151,7 +151,7 @@ def _plain_jpeg_shape(start: bytes) -> tuple[int, int] | None:
         return None
     try:
         height, width, *_ = simplejpeg.decode_jpeg_header(start)
-    except (ValueError, KeyError):  # the header is longer, or unusual
+    except ValueError, KeyError:  # the header is longer, or unusual
         return None
     return height, width
 

@@ -24,17 +24,17 @@ class Block(NamedTuple):
     values: np.ndarray
     missing: np.ndarray | None = None
 
-    def cut(self, rows: slice, cols: slice) -> "Block":
+    def cut(self, rows: slice, cols: slice) -> Block:
         missing = None if self.missing is None else self.missing[rows, cols]
         return Block(self.values[rows, cols], missing)
 
-    def of_bands(self, indices: slice | list[int]) -> "Block":
+    def of_bands(self, indices: slice | list[int]) -> Block:
         missing = self.missing
         if missing is not None and missing.shape[2] > 1:
             missing = missing[..., indices]
         return Block(self.values[..., indices], missing)
 
-    def without(self, missing: np.ndarray) -> "Block":
+    def without(self, missing: np.ndarray) -> Block:
         """Returns the block with more of it marked as no-data."""
         return Block(self.values, missing if self.missing is None else self.missing | missing)
 

@@ -100,7 +100,7 @@ class Raster(StoredScene):
         file = self.file
         words = zip(file.units, file.descriptions, strict=True)
         declared = [bool(DECIBELS.search(f"{unit} {description}")) for unit, description in words]
-        units = list(map(Decibels, file.scales, file.offsets, declared))
+        units = list(map(Decibels, file.scales, file.offsets, declared, strict=True))
         return [units[number - 1] for number in self.numbers]
 
     def _read_band_metadata(self, number: int) -> None:

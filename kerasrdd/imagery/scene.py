@@ -35,7 +35,7 @@ class Scene(ABC):
         """The height and width."""
 
     @abstractmethod
-    def load(self) -> "Scene":
+    def load(self) -> Scene:
         """Does now what the first `read` would have to."""
 
     @abstractmethod

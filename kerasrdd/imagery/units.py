@@ -29,7 +29,7 @@ class Levels(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, blocks: list[Block]) -> "Levels | None":
+    def of(cls, blocks: list[Block]) -> Levels | None:
         values = some_values(blocks)
         stretch = measure_stretch(values)
         if stretch is None:

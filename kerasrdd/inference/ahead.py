@@ -4,15 +4,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _END: Any = object()
 
 
 @contextmanager
-def mapped_ahead(
+def mapped_ahead[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], width: int
 ) -> Iterator[Iterator[Result]]:
     """Gives `map(function, items)`, with up to `width` calls under way from now on.

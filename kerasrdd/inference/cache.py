@@ -47,7 +47,7 @@ class CacheEntry:
             header, blob = content.split(b"\n", 1)
             settings, stream = json.loads(header), io.BytesIO(blob)
             networks = CpuNetworks.from_parts(*map(stream.read, settings["sizes"]))
-        except (OSError, ValueError, RuntimeError):
+        except OSError, ValueError, RuntimeError:
             return None
         anchors = anchors_from(settings["anchors"])
         return Predictor(networks, Record(**settings["record"]), anchors)

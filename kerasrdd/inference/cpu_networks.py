@@ -55,7 +55,7 @@ class CpuNetworks:
     @classmethod
     def from_parts(
         cls, structure: bytes, weights: bytes, calibration: bytes, exported: bytes
-    ) -> "CpuNetworks":
+    ) -> CpuNetworks:
         return cls((structure, weights), calibration.decode(), exported)
 
     def _is_int8(self, full: bool) -> bool:

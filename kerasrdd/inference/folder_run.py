@@ -46,7 +46,7 @@ def folder_run(
     *,
     resume: bool,
     overwrite: bool,
-) -> "FolderRun":
+) -> FolderRun:
     """Returns the kind of run that `output` and the format named ask for."""
     kind = outputs.format_of(output, kind, len(images))
     if any(map(is_video, images)) and not outputs.holds_frames(kind):

@@ -144,7 +144,7 @@ class CompiledNetwork:
         request = compiled.create_infer_request()
         self.patience *= 2  # so that short runs of many sizes don't each pay for a compile
         # Some layers then round differently, and a result must not depend on what came before it.
-        if all(map(np.array_equal, _infer(request, images), expected)):
+        if all(map(np.array_equal, _infer(request, images), expected, strict=True)):
             self.fixed = {images.shape: request}
         else:
             self.patience = math.inf

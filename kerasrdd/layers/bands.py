@@ -42,7 +42,7 @@ class BandBranch(Block):
             maps.append(x)
         return [join(x) for join, x in zip(self.joins, maps[-len(self.joins) :], strict=True)]
 
-    def continue_from(self, other: "BandBranch") -> None:
+    def continue_from(self, other: BandBranch) -> None:
         """Takes the weights of a branch for more or fewer bands. Added bands start unheard."""
         known, *rest = other.get_weights()
         first = np.zeros(self.stages[0].kernel.shape, known.dtype)

@@ -31,7 +31,7 @@ def nvidia_gpus() -> list[str]:
         listing = subprocess.check_output(
             command, text=True, stderr=subprocess.DEVNULL, timeout=LISTING_SECONDS
         )
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return []
     return listing.strip().splitlines()
 

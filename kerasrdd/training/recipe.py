@@ -117,7 +117,7 @@ class Recipe:
             if len(given := [name for name in rivals if getattr(self, name)]) > 1:
                 raise InputError(f"give {given[0]} or {given[1]}, not both")
 
-    def with_settings(self, settings: dict[str, Any]) -> "Recipe":
+    def with_settings(self, settings: dict[str, Any]) -> Recipe:
         known = [setting.name for setting in fields(self)]
         if unknown := sorted(set(settings) - set(known)):
             raise InputError(f"no setting named {unknown[0]!r}; use {', '.join(known)}")
@@ -132,7 +132,7 @@ class Recipe:
         return replace(self, **changed)
 
     @classmethod
-    def from_settings(cls, settings: dict[str, Any], source: object) -> "Recipe":
+    def from_settings(cls, settings: dict[str, Any], source: object) -> Recipe:
         try:
             return cls().with_settings(settings)
         except (InputError, TypeError) as error:

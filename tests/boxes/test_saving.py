@@ -137,7 +137,7 @@ def test_dota_lines_have_ten_columns_whatever_the_images_name(tmp_path):
     for image in images:
         image.write_bytes(cv2.imencode(".png", np.zeros((60, 80), np.uint8))[1])
     boxes = [[[10 + 20 * index, 30, 16, 8, 0]] for index in range(4)]
-    save_detections(list(map(found_in, images, boxes)), tmp_path / "out", "dota")
+    save_detections(list(map(found_in, images, boxes, strict=True)), tmp_path / "out", "dota")
     lines = (tmp_path / "out/Task1_ship.txt").read_text("utf-8").splitlines()
     assert [len(line.split()) for line in lines] == [10] * 4 and lines[2].startswith("100% ")
     assert [found.path.name for found in kerasrdd.read_detections(tmp_path / "out")] == names

@@ -1,5 +1,6 @@
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -111,6 +112,19 @@ def test_a_mistake_gets_one_line(command, message, ships, tmp_path):
     result = run(*(word.format(d=ships, m=PRESET, t=tmp_path) for word in command.split()))
     assert result.exit_code and not result.stdout
     assert message in result.stderr and len(result.stderr.splitlines()) == 1
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other CPUs are left alone")
+@pytest.mark.parametrize(("batch_size", "wanted"), [(1, None), (8, "1")])
+def test_only_training_in_batches_asks_for_onednn(batch_size, wanted, ships, tmp_path, monkeypatch):
+    monkeypatch.setattr("kerasrdd.training.run.train", lambda *_: {"epoch": 1})
+    assert run("train", ships, "--output", tmp_path, "--batch-size", batch_size).exit_code == 0
+    assert os.environ.get("TF_ENABLE_ONEDNN_OPTS") == wanted
+
+
+def test_loading_a_model_leaves_onednn_alone():
+    script = "import os, kerasrdd.models; assert 'TF_ENABLE_ONEDNN_OPTS' not in os.environ"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_fine_tuning_teaches_a_preset_a_new_class(ships, tmp_path):

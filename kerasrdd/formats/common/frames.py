@@ -48,7 +48,7 @@ def in_image_frame(
     """Returns objects that were labelled on an image of the `stated` shape, on the real one."""
     try:
         shape = image_shape(image)
-    except (InputError, OSError):
+    except InputError, OSError:
         return objects  # whoever needs the pixels reports it
     if min(stated) <= 0 or max(abs(stated[0] - shape[0]), abs(stated[1] - shape[1])) <= ROUNDING:
         return objects

@@ -3,7 +3,6 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,11 +15,10 @@ from kerasrdd.imagery.transforms import unwrapped
 
 EDGE_MARGIN = 2  # pixels; a box that ends this near its tile's edge may have been cut by it
 
-Result = TypeVar("Result", bound=ImageBoxes)
 Box = tuple[int, int]  # a result's index, and a row of it
 
 
-def without_repeats(results: Sequence[Result]) -> list[Result]:
+def without_repeats[Result: ImageBoxes](results: Sequence[Result]) -> list[Result]:
     """Returns each image's detections, less those that another tile of that image has better.
 
     Two georeferenced files are tiles of one image if they cover different ground, and show the

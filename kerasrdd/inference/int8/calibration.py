@@ -38,7 +38,7 @@ class Calibration:
         return json.dumps({"weights": self.weights, "levels": levels}, separators=(",", ":"))
 
     @classmethod
-    def from_json(cls, text: str) -> "Calibration":
+    def from_json(cls, text: str) -> Calibration:
         saved = json.loads(text)
         tables = {key: np.array(rows, float) for key, rows in saved["levels"].items()}
         if not all(table.ndim == 2 and np.isfinite(table).all() for table in tables.values()):

@@ -48,7 +48,7 @@ def _on_grid(values: ov.Output, grid: Grid) -> ov.Node:
         parts = node.input_values()
         ends = np.cumsum([0, *map(_channels, parts)])
         grids = [Grid(grid.steps[a:b], grid.zero, grid.offsets[a:b]) for a, b in pairwise(ends)]
-        return ops.concat(list(map(_on_grid, parts, grids)), axis=1)
+        return ops.concat(list(map(_on_grid, parts, grids, strict=True)), axis=1)
     least, most = -grid.zero, STEPS - grid.zero
     limits = [_by_channel(grid.offsets + number * grid.steps) for number in (least, most)]
     return ops.fake_quantize(values, *limits, _constant(least), _constant(most), STEPS + 1)
