@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from kerasrdd.errors import InputError
 
+LONGEST_WAIT = 86_400  # seconds; a timeout of years, set to mean none, overflows its sockets
+
 
 class HubModel(NamedTuple):
     """A repository on huggingface.co, and the branch, tag or commit to take its files from."""
@@ -20,7 +22,7 @@ def download(model: HubModel, name: str, advice: str, again: bool = False) -> Pa
     from huggingface_hub import hf_hub_download
 
     try:
-        with _without_telemetry():
+        with _our_settings():
             path = hf_hub_download(
                 model.repository, name, revision=model.revision, force_download=again
             )
@@ -33,13 +35,14 @@ def download(model: HubModel, name: str, advice: str, again: bool = False) -> Pa
 
 
 @contextmanager
-def _without_telemetry() -> Iterator[None]:
-    """Its environment variable is read on import, which the user's program may have done."""
+def _our_settings() -> Iterator[None]:
+    """No telemetry. The Hub reads its variables on import, which a user's program may have done."""
     from huggingface_hub import constants
 
-    before = constants.HF_HUB_DISABLE_TELEMETRY
+    before = constants.HF_HUB_DISABLE_TELEMETRY, constants.HF_HUB_ETAG_TIMEOUT
     constants.HF_HUB_DISABLE_TELEMETRY = True
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     try:
         yield
     finally:
-        constants.HF_HUB_DISABLE_TELEMETRY = before
+        constants.HF_HUB_DISABLE_TELEMETRY, constants.HF_HUB_ETAG_TIMEOUT = before

@@ -132,7 +132,7 @@ class TileSampler:
             if len(held.boxes) > most:
                 cell = self.size * self.augmentation.zoom * held.scale / held.wanted
                 cells = (held.boxes[:, :2] // cell) @ [1, 1j]
-                densest = np.unique(cells, return_counts=True)[1].max()
+                densest = int(np.unique(cells, return_counts=True)[1].max())
                 most = max(most, min(2 * densest, len(held.boxes)))
         return int(most * (2 if self.mosaic else 1))
 

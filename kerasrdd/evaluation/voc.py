@@ -86,7 +86,7 @@ class Scorer:
         verdicts = by_voc_rules(ranked.closest, 0.5)
         return {
             self.classes[label]: Curve.of(verdicts.only(ranked.labels == label), self.counts[label])
-            for label in np.argsort(-self.counts, kind="stable")
+            for label in np.argsort(-self.counts, kind="stable").tolist()
             if self.counts[label]
         }
 

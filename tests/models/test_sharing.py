@@ -88,7 +88,8 @@ def test_a_presets_terms_reach_the_folder_of_a_model_made_from_it(tmp_path):
     assert kerasrdd.load(tmp_path / "boats").terms == terms
 
 
-def test_a_model_loads_from_the_hub(shared, hub):
+def test_a_model_loads_from_the_hub(shared, hub, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 2 * 10**9)  # for ever
     loaded = kerasrdd.load("hf://user/shapes")
     assert_same(loaded, shared[0])
     assert loaded.initialised_from == "the shared model hf://user/shapes"
