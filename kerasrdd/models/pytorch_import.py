@@ -13,6 +13,7 @@ from kerasrdd.files import PathLike
 from kerasrdd.layers import ConvUnit
 from kerasrdd.layers.imagenet import StateDict, load_conv
 from kerasrdd.layers.resnet import BLOCKS, named_blocks
+from kerasrdd.models.pytorch_files import read_checkpoint
 from kerasrdd.models.rdd import RDD, SIDES
 
 ANCHOR_ORDERS = ("original", "newer")
@@ -40,28 +41,13 @@ RELEASES = {
 
 
 def convert_checkpoint(path: PathLike, anchor_order: str) -> RDD:
-    """Returns the model in one of the authors' checkpoints. Reading it needs PyTorch.
+    """Returns the model in one of the authors' checkpoints. A zipped one needs PyTorch.
 
     Args:
         anchor_order: "original" or "newer", as the authors' README calls the file. The file
             does not say, and the wrong one gives wrong boxes.
     """
     return from_state(read_checkpoint(Path(path)), anchor_order, Path(path))
-
-
-def read_checkpoint(path: Path) -> StateDict:
-    """Reads either of PyTorch's file formats. Only tensors are unpickled, never code."""
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    try:
-        import torch
-    except ImportError as error:
-        raise InputError("converting needs PyTorch: install kerasrdd's `convert` extra") from error
-    try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-        return {name: tensor.detach().float().numpy() for name, tensor in state.items()}
-    except Exception as error:  # a damaged file fails in pickle, zip or torch, each its own way
-        raise InputError(f"{path}: not a PyTorch file of weights alone") from error
 
 
 def from_state(state: StateDict, anchor_order: str, source: Path) -> RDD:

@@ -53,10 +53,16 @@ def test_the_original_anchor_order_is_rearranged():
 @pytest.mark.parametrize("zipped", [True, False])
 def test_both_of_pytorchs_formats_are_read(zipped, tmp_path):
     torch = pytest.importorskip("torch")
-    torch.save(
-        {"a": torch.ones(2).half()}, tmp_path / "a.pth", _use_new_zipfile_serialization=zipped
-    )
-    assert checkpoints.read_checkpoint(tmp_path / "a.pth")["a"].tolist() == [1, 1]
+    state = torch.nn.Sequential(torch.nn.Conv2d(2, 3, 3), torch.nn.BatchNorm2d(3)).state_dict()
+    state["half"] = torch.ones(2).half()
+    state["view"] = state["0.weight"][1:].transpose(0, 2)
+    state["parameter"] = torch.nn.Parameter(torch.rand(4))
+    torch.save(state, tmp_path / "a.pth", _use_new_zipfile_serialization=zipped)
+    read = checkpoints.read_checkpoint(tmp_path / "a.pth")
+    assert {k: v.tolist() for k, v in read.items()} == {k: v.tolist() for k, v in state.items()}
+    (tmp_path / "cut.pth").write_bytes((tmp_path / "a.pth").read_bytes()[:-3])
+    with pytest.raises(InputError, match=r"cut.pth: not a PyTorch file"):
+        checkpoints.read_checkpoint(tmp_path / "cut.pth")
     with pytest.raises(InputError, match=r"a.pth: not an RDD checkpoint"):
         checkpoints.convert_checkpoint(tmp_path / "a.pth", "newer")
 
