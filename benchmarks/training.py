@@ -2,8 +2,9 @@
 
 python benchmarks/training.py --peer PEER_ENV/bin/python [--size 320] [--batch-size 8]
 
-Each side decodes and augments as it does by default, and its second epoch is timed. The input
-pipeline is then timed alone, on one core.
+Each side decodes and augments as it does by default, and its second epoch is timed. Ours is timed
+with TensorFlow's defaults, and with oneDNN on, as `kerasrdd train` has it. The input pipeline is
+then timed alone, on one core.
 """
 
 import argparse
@@ -41,6 +42,9 @@ def pipeline_rate(size, batch_size):
     tiles = kerasrdd.open_dataset(".", "train").pipeline(nano(size), batch_size, augment=True)
     times = [seconds(list, tiles) for _ in range(6)]  # the first passes fill the cache
     return len(tiles) * batch_size / min(times)
+
+
+OUR_SIDES = {"ours": our_rate, "onednn": our_rate, "pipeline": pipeline_rate}
 
 
 def peer_rate(size, batch_size, frozen):
@@ -83,15 +87,15 @@ def main():
     parser.add_argument("--time", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     size, batch_size = arguments.size, arguments.batch_size
-    if arguments.time in ("ours", "pipeline"):
-        print(
-            json.dumps((our_rate if arguments.time == "ours" else pipeline_rate)(size, batch_size))
-        )
+    if arguments.time == "onednn":
+        os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
+    if arguments.time in OUR_SIDES:
+        print(json.dumps(OUR_SIDES[arguments.time](size, batch_size)))
     elif arguments.time:
         peer_rate(size, batch_size, PEER_FROZEN if arguments.time == "frozen" else None)
     else:
         peer.pin_cores()
-        sides = dict.fromkeys(["ours", "pipeline"], sys.executable)
+        sides = dict.fromkeys(OUR_SIDES, sys.executable)
         if arguments.peer:
             sides |= dict.fromkeys(["shipped", "frozen"], os.path.abspath(arguments.peer))
         with tempfile.TemporaryDirectory() as folder:
